@@ -1,11 +1,19 @@
 // What `trawl load --follow` needs from a source and from a target. All of it runs in the follower's process, which may
 // have no credentials and only `catalog:` names, so it reaches the source through a `SourceView` alone.
 import type { Field } from "../shared/columns/types.ts";
-import type { ScanRequest } from "../shared/jobs/request.ts";
+import type { Facts } from "../shared/jobs/plan.ts";
+import type { LoadRequest, ScanRequest } from "../shared/jobs/request.ts";
 import type { Options } from "../shared/runtime/options.ts";
 import type { Entry } from "./source.ts";
 
 export const START_AFRESH = "Empty the target and start with a new --state.";
+
+/** A column of strings: `+I` and `+U` give a key's whole row, and `-U` and `-D`, the retractions, at least its key. */
+export const ROW_KIND = "rowkind";
+/** A column of integers that orders changes. A target that applies changes stores it only if its table has it. */
+export const COMMIT_TS = "_commit_ts";
+/** Twice this and one more is the largest BIGINT. */
+export const MAX_ORDER = 2n ** 62n - 1n;
 
 /** Asks the connector's own `Source`, in this process or on a cluster. */
 export interface SourceView {
@@ -41,7 +49,7 @@ export interface IntervalEnd {
   readonly to: string;
   /** What the source showed at that position, by which it tells later whether its history is still the same. */
   readonly toMark?: string;
-  /** The version of the source's schema from which on the target's values are right. */
+  /** What the source must remember of its schema: a version, or the columns themselves if it has to infer them. */
   readonly schemaMark?: string;
 }
 
@@ -60,12 +68,19 @@ export interface Head {
   readonly warning?: string;
   /** Undefined if there is nothing to load yet. */
   readonly next?: IntervalEnd;
+  /** No row has changed up to `next`, so the follower stores that position and loads nothing. */
+  readonly isEmpty?: boolean;
 }
 
-/** What puts these changes after all earlier ones: a column of each row, or one number for all rows. */
-type ChangeOrder = { readonly column: string } | { readonly value: string };
+/**
+ * What puts these changes after all earlier ones: a column of each row, or one number for all rows, from 0 to
+ * `MAX_ORDER`. Rows come in any order and in any unit. Of one key's changes the highest counts, and at equal order a row
+ * beats a retraction. So a source gives only the outcome of a transaction that changes a key several times.
+ */
+export type ChangeOrder = { readonly column: string } | { readonly value: string };
 
 export interface Changes {
+  /** Its table names its `primaryKey`. Without `ROW_KIND`, as in a first copy, every row is an insert. */
   readonly scan: ScanRequest;
   readonly order: ChangeOrder;
   /** Whether it reads a version that, once it is gone, a restart would ask for in vain. */
@@ -80,6 +95,11 @@ export interface ChangeTarget {
   optionsFor(order: ChangeOrder): Options;
   /** Options that save work when a request id is never used for another request, as an interval's is not. */
   readonly uniqueIdOptions: Options;
+  /**
+   * A load that keeps the target healthy, such as a compaction, if the receipt of an interval shows that one is due.
+   * It runs beside later intervals, one at a time.
+   */
+  upkeep?(into: Omit<LoadRequest, "scan">, receipt: Facts): LoadRequest | undefined;
 }
 
 /** The request's columns and those that say what changed. No columns still means all of them. */

@@ -48,6 +48,11 @@ export interface TargetRequest {
   /** The job has at most this many units. */
   readonly unitCount: number;
   readonly fields: readonly Field[];
+  /**
+   * Only from a follower: the columns that tell the source's rows apart, and all that a retraction is sure to hold. It is
+   * empty for a source without a key. A table with another key would keep stale rows, so a target refuses it.
+   */
+  readonly changeKey?: readonly string[];
 }
 
 export type Prepared<Spec> =
