@@ -6,6 +6,7 @@ import type { Unit } from "../../proto/generated/trawl/v1/Unit.ts";
 import { summaryMessage } from "../../shared/grpc/summary-message.ts";
 import { sealTicket } from "../../shared/grpc/tickets.ts";
 import type { AttemptRecord } from "../../shared/jobs/attempt-record.ts";
+import { lagSecondsOf } from "../../shared/jobs/follower-record.ts";
 import {
   errorOf,
   finishedAtOf,
@@ -32,7 +33,8 @@ export function jobMessage(job: JobRecord): Job {
     state: `JOB_STATE_${statusOf(job).toUpperCase() as Uppercase<JobStatus>}`,
     source: job.source,
     selection: job.selection && { ...job.selection, columns: [...job.selection.columns] },
-    target: job.load?.target,
+    target: (job.load ?? job.follower)?.target,
+    follower: followerMessage(job),
     receipt: receipt && JSON.stringify(receipt),
     plan: summaryMessage(job.summary),
     // The record learns of planned pages once a second, so a job that ends early can be ahead of it.
@@ -44,6 +46,13 @@ export function jobMessage(job: JobRecord): Job {
     finishedAt: finishedAt === undefined ? undefined : timestampOf(finishedAt),
     expiresAt: timestampOf(job.ended?.at ?? job.expiresAt),
   };
+}
+
+function followerMessage({ follower, ended }: JobRecord): Job["follower"] {
+  if (follower === undefined) return undefined;
+  const { state, position, reportCount } = follower;
+  const reports = follower.reports.map((report) => JSON.stringify(report));
+  return { state, position, lagSeconds: ended ? undefined : lagSecondsOf(follower, Date.now()), reports, reportCount };
 }
 
 export function unitMessages(job: JobRecord, attempts: readonly AttemptRecord[]): Unit[] {

@@ -4,6 +4,7 @@ import type { Reading } from "../dispatch/bus.ts";
 import { NO_PROGRESS, type Outcome, type Progress } from "../reader/link.ts";
 import { addFigures, type Profile } from "../reader/profile.ts";
 import { type ErrorData, TrawlError } from "../runtime/errors.ts";
+import type { FollowerRecord } from "./follower-record.ts";
 import type { Facts, PlanOutline, PlanSummary } from "./plan.ts";
 import type { PlanTotals, UnitTotals } from "./plan-totals.ts";
 
@@ -31,6 +32,8 @@ export interface JobRecord {
   readonly streams: readonly StreamRecord[];
   /** A load has one stream, whose reading is the coordinator that runs it. */
   readonly load?: LoadRecord;
+  /** A follower has one stream too. It has no units of its own: each of its intervals is a load. */
+  readonly follower?: FollowerRecord;
   /** Once set, the record never changes again, and the plan may be gone. */
   readonly ended?: { readonly at: number; readonly reason: "read" | "cancelled" | "expired" | "loaded" | "aborted" };
 }
@@ -182,7 +185,8 @@ export function finishedAtOf(job: JobRecord): number | undefined {
 
 /** Why no reading of the job may start. */
 export function refusalOf(job: JobRecord, now: number): TrawlError | undefined {
-  if (job.load) return new TrawlError("INVALID_REQUEST", `Job ${job.id} is a load, and has no rows to read.`);
+  if (job.load ?? job.follower)
+    return new TrawlError("INVALID_REQUEST", `Job ${job.id} is a load, and has no rows to read.`);
   if (job.ended?.reason === "cancelled") return new TrawlError("CANCELLED", `Job ${job.id} was cancelled.`);
   if (job.ended === undefined && now < job.expiresAt) return undefined;
   const why = job.ended?.reason === "read" ? "has already been read" : "has expired, and its tickets with it";
@@ -241,7 +245,7 @@ export function cancelled(job: JobRecord, now: number): JobRecord | undefined {
 
 /** A reading or a load that is under way is left to finish. */
 export function expired(job: JobRecord, now: number): JobRecord | undefined {
-  if (job.load && job.load.phase !== "stuck") return undefined;
+  if (job.follower || (job.load && job.load.phase !== "stuck")) return undefined;
   const silenceMs = job.readOnceLeaseMs ?? READING_SILENCE_MS;
   const isRead = job.streams.some(({ state, seenAt = 0 }) => state === "running" && now - seenAt < silenceMs);
   return job.ended || now < job.expiresAt || isRead ? undefined : { ...job, ended: { at: now, reason: "expired" } };
