@@ -1,9 +1,10 @@
-import { type ChildProcessWithoutNullStreams, execFileSync, spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { ROOT } from "../../scripts/tools.ts";
+import { compileJava, javaCommand, LEAN_JVM } from "../../testing/paimon/jvm.ts";
 import type { Answer, Read, TableChange, TableState } from "../../testing/paimon/script.ts";
 import { scratchFolder } from "../../testing/processes.ts";
 
@@ -11,7 +12,6 @@ const PROJECT = join(ROOT, "e2e/paimon/oracle");
 const POM = join(PROJECT, "pom.xml");
 const COMMON_CLASSES = ["Oracle", "Json", "Values", "Writes", "Reads"];
 const CLASSES_SINCE = { "1.3": "Since13", "2.0": "Since20" };
-const LEAN_JVM = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xmx1g"];
 
 export const DEFAULT_RELEASE = /<paimon.version>(.*)</.exec(readFileSync(POM, "utf8"))?.[1] as string;
 
@@ -23,9 +23,11 @@ export class Java {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly replies: AsyncIterator<string>;
 
+  /** With the options of a REST `catalog`, its tables are those of that catalog's database `oracle` instead. */
   constructor(
     warehouse: string,
     readonly release = DEFAULT_RELEASE,
+    catalog?: Record<string, string>,
   ) {
     const extensions = Object.entries(CLASSES_SINCE).flatMap(([since, name]) => (this.atLeast(since) ? [name] : []));
     const classpath = compileWithPaimon(
@@ -33,8 +35,9 @@ export class Java {
       release,
     );
     const settings = [...LEAN_JVM, "-Duser.timezone=UTC", `-Djava.io.tmpdir=${scratchFolder()}`];
+    if (catalog !== undefined) settings.push(`-Dcatalog=${JSON.stringify({ options: catalog })}`);
     mkdirSync(warehouse, { recursive: true });
-    this.child = spawn("java", [...settings, "-cp", classpath, "Oracle", ...extensions], {
+    this.child = spawn(javaCommand(), [...settings, "-cp", classpath, "Oracle", ...extensions], {
       cwd: warehouse,
       env: { ...process.env, LC_ALL: "C.UTF-8" },
     });
@@ -74,14 +77,5 @@ export class Java {
 
 /** Has Maven fetch the jars, once for each release, and gives the class path of the compiled sources. */
 export function compileWithPaimon(sources: readonly string[], release = DEFAULT_RELEASE): string {
-  const jarList = join(ROOT, ".tools", `paimon-${release}.classpath`);
-  if (!existsSync(jarList)) {
-    const settings = [`-Dpaimon.version=${release}`, `-Dmdep.outputFile=${jarList}`];
-    execFileSync("mvn", ["-q", "-B", "-f", POM, ...settings, "dependency:build-classpath"], { stdio: "inherit" });
-  }
-  const jars = readFileSync(jarList, "utf8");
-  const compiled = scratchFolder();
-  const settings = [...LEAN_JVM.map((flag) => `-J${flag}`), "-proc:none", "-nowarn"];
-  execFileSync("javac", [...settings, "-cp", jars, "-d", compiled, ...sources], { stdio: "inherit" });
-  return compiled + delimiter + jars;
+  return compileJava(sources, POM, [`-Dpaimon.version=${release}`]);
 }

@@ -3,12 +3,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import org.apache.paimon.catalog.Catalog;
-import org.apache.paimon.catalog.CatalogContext;
-import org.apache.paimon.catalog.CatalogFactory;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.disk.IOManager;
-import org.apache.paimon.fs.Path;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.schema.SchemaChange;
@@ -36,7 +32,7 @@ final class Writes {
         add("create", Writes::create);
         add("write", Writes::write);
         add("compact", Writes::compact);
-        add("alter", command -> catalog().alterTable(command.identifier(), schemaChange.apply(command), false));
+        add("alter", command -> Json.catalog().alterTable(command.identifier(), schemaChange.apply(command), false));
         add("tag", command -> command.table().createTag(command.text("name")));
         add("branch", command -> command.table().createBranch(command.text("name"), command.text("tag")));
         add("expire", Writes::expire);
@@ -68,12 +64,8 @@ final class Writes {
                 .primaryKey(command.texts("primaryKeys"))
                 .options(command.map("tableOptions"));
         for (Json field : command.list("fields")) schema.column(field.text("name"), field.type("type"));
-        catalog().createDatabase(command.identifier().getDatabaseName(), true);
-        catalog().createTable(command.identifier(), schema.build(), false);
-    }
-
-    private static Catalog catalog() {
-        return CatalogFactory.createCatalog(CatalogContext.create(new Path(System.getProperty("user.dir"))));
+        Json.catalog().createDatabase(command.identifier().getDatabaseName(), true);
+        Json.catalog().createTable(command.identifier(), schema.build(), false);
     }
 
     private static void write(Json command) throws Exception {
@@ -115,7 +107,7 @@ final class Writes {
         return table.newSnapshotReader().read().dataSplits();
     }
 
-    private static void expire(Json command) {
+    private static void expire(Json command) throws Exception {
         int keep = (int) command.number("keep");
         ExpireConfig config = ExpireConfig.builder()
                 .snapshotRetainMin(keep)
