@@ -1,6 +1,7 @@
 import { TrawlError } from "../../shared/runtime/errors.ts";
 import { openStorage } from "../../shared/storage/open-storage.ts";
 import type { Source } from "../source.ts";
+import { tableAccess } from "./catalog/table-access.ts";
 import { explainMissingFile } from "./metadata/expiry.ts";
 import { withFileSchemas } from "./metadata/file-schemas.ts";
 import type { PaimonSpec } from "./model/spec.ts";
@@ -23,7 +24,7 @@ export const paimon: Source<PaimonSpec, PaimonUnit, PaimonRequest> = {
     if (spec.v !== 1 || (unit.v !== 1 && unit.v !== 2)) {
       throw new TrawlError("UNSUPPORTED", "This Paimon plan is from a newer trawl. Upgrade the workers.");
     }
-    const access = { ...requestAccess, options: spec.storageOptions ?? requestAccess.options };
+    const access = tableAccess(requestAccess, spec);
     try {
       yield* readFiltered({ ...task, spec: await withFileSchemas(spec, unit, access) }, access);
     } catch (error) {

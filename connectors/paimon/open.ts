@@ -27,7 +27,7 @@ export async function openTable(request: PaimonRequest, access: Access): Promise
   const address = parseAddress(request.sources[0], access.options);
   const auditLog = request.auditLog || address.auditLog;
   const timeZone = timeZoneOf(access.options);
-  const { home, storageOptions } = await locate(address.target, access);
+  const { home, storageOptions, vending } = await locate(address.target, access);
   const context: TableContext = { home, requestOptions: access.options, timeZone };
   const report = new Report();
   const supply =
@@ -53,6 +53,7 @@ export async function openTable(request: PaimonRequest, access: Access): Promise
         branches,
         pins,
         storageOptions,
+        vending,
         filterFields,
         paging: states && { states, where: request.where },
       };

@@ -3,6 +3,7 @@ import type { Options } from "../runtime/options.ts";
 import { AllowList } from "./allow-list.ts";
 import { LocalStorage } from "./local.ts";
 import { readMeter } from "./read-meter.ts";
+import type { KeyIssuer } from "./s3/expiring-keys.ts";
 import { S3_OPTIONS } from "./s3/settings.ts";
 import type { FileInfo, InputFile, Listing, ListOptions, Storage } from "./storage.ts";
 import { isS3 } from "./uri.ts";
@@ -14,6 +15,8 @@ export interface Access {
   /** Path and URI prefixes that bound every read and write, and the S3 endpoints that options may name. Undefined: no bound. */
   readonly allow?: readonly string[];
   readonly signal: AbortSignal;
+  /** Set if the S3 keys in `options` expire. */
+  readonly keyIssuer?: KeyIssuer;
 }
 
 /** The options that `openStorage` reads. */
@@ -93,7 +96,9 @@ class RoutingStorage implements Storage {
     const { options, signal } = this.access;
     this.check(uri);
     if (!isS3(uri)) return this.local;
-    this.s3 ??= import("./s3/s3-storage.ts").then(({ S3Storage }) => new S3Storage(options, signal));
+    this.s3 ??= import("./s3/s3-storage.ts").then(
+      ({ S3Storage }) => new S3Storage(options, signal, this.access.keyIssuer),
+    );
     return this.s3;
   }
 }
@@ -137,7 +142,9 @@ class RoutingWriter extends RoutingStorage implements StorageWriter {
     const { options, signal } = this.access;
     this.check(uri);
     if (isS3(uri)) {
-      this.s3Writer ??= import("./s3/s3-writer.ts").then(({ S3Writer }) => new S3Writer(options, signal));
+      this.s3Writer ??= import("./s3/s3-writer.ts").then(
+        ({ S3Writer }) => new S3Writer(options, signal, this.access.keyIssuer),
+      );
       return this.s3Writer;
     }
     this.localWriter ??= import("./local-writer.ts").then(({ LocalWriter }) => new LocalWriter(signal));

@@ -1,4 +1,4 @@
-// The catalog here is a stand-in that follows Paimon's OpenAPI description.
+// The catalog here is a stand-in, for answers that are hard to get from the real one in e2e/paimon/rest.test.ts.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
@@ -30,7 +30,9 @@ const server = createServer(({ url, headers }, response) => {
   requests.push({ url, headers });
   const refusal = { code: 401, message: `Bad credentials: ${headers.authorization}` };
   const body = headers.authorization === `Bearer ${TOKEN}` ? (routes[url] ?? { code: 404 }) : refusal;
-  response.writeHead(body.code ?? 200, { location: "/elsewhere" }).end(JSON.stringify(body));
+  response
+    .writeHead(body.code ?? 200, { location: "/elsewhere", "retry-after": body.retryAfter ?? "0" })
+    .end(JSON.stringify(body));
 }).listen(0, "127.0.0.1");
 await once(server, "listening");
 afterAll(() => server.close().closeAllConnections());
@@ -89,6 +91,23 @@ test("a catalog that is down or failing may be tried again", async () => {
   await expect(plan(NAME, { options: down })).rejects.toMatchObject(failure("SOURCE_UNAVAILABLE", /ECONNREFUSED/));
   routes[TABLE] = { code: 503, message: "busy" };
   await expect(plan(NAME, { options })).rejects.toMatchObject(failure("SOURCE_UNAVAILABLE", /503 \(busy\)/));
+});
+
+test("a busy catalog is asked six times, unless it asks for too long a wait", async () => {
+  const asked = () => requests.filter(({ url }) => url === TABLE).length;
+  routes[TABLE] = { code: 429 };
+  await expect(plan(NAME, { options })).rejects.toMatchObject(failure("SOURCE_UNAVAILABLE", /429/));
+  expect(asked()).toBe(6);
+  routes[TABLE] = { code: 429, retryAfter: new Date(Date.now() + 3_600_000).toUTCString() };
+  await expect(plan(NAME, { options })).rejects.toMatchObject(failure("SOURCE_UNAVAILABLE", /wait of 3\d{3} s/));
+  expect(asked()).toBe(7);
+});
+
+test("a table or database that goes missing is not taken for an empty table", async () => {
+  for (const resourceType of ["TABLE", "DATABASE"]) {
+    routes[`${TABLE}/snapshot`] = { code: 404, resourceType };
+    await expect(plan(NAME, { options })).rejects.toMatchObject(failure("SOURCE_CHANGED", /was dropped/));
+  }
 });
 
 test("a redirect is not followed", async () => {

@@ -6,25 +6,18 @@ import { MAIN_BRANCH, type TableAuthority } from "../metadata/branch.ts";
 import { MetadataJson } from "../metadata/json.ts";
 import { fromJavaPath } from "../metadata/locations.ts";
 import { parseSchema } from "../metadata/schema-json.ts";
+import type { Vending } from "../model/spec.ts";
 import { isEnabled } from "../model/stored-options.ts";
 import { RestClient } from "./rest-client.ts";
+import { storageOptionsOf } from "./storage-names.ts";
 
 const MAX_PAGES = 10_000;
-
-/** Catalogs hand out storage settings under Hadoop's names as well as Paimon's. */
-const STORAGE_NAMES: readonly (readonly [RegExp, string])[] = [
-  [/^(s3a?|fs\.s3a)\.access[.-]key$/, "s3.access-key"],
-  [/^(s3a?|fs\.s3a)\.secret[.-]key$/, "s3.secret-key"],
-  [/^(s3a?|fs\.s3a)\.session[.-]token$/, "s3.session-token"],
-  [/^(s3a?|fs\.s3a)\.endpoint$/, "s3.endpoint"],
-  [/^(s3a?|fs\.s3a)\.(endpoint\.)?region$/, "s3.region"],
-  [/^(s3a?|fs\.s3a)\.path[.-]style[.-]access$/, "s3.path-style-access"],
-];
 
 export interface CatalogTable {
   readonly path: string;
   readonly options: Options;
   readonly authority: TableAuthority;
+  readonly vending?: Vending;
 }
 
 export class RestCatalog {
@@ -64,8 +57,10 @@ export class RestCatalog {
       const nearest = didYouMean(name, await this.tables(database).catch(() => []));
       throw notFound(`The catalog ${this.client.uri} has no table ${database}.${name}.${nearest}`);
     }
-    const vended = isEnabled(this.options, "data-token.enabled") && main.raw("isExternal") !== true;
-    const token = vended ? await this.client.get([...pathOf(MAIN_BRANCH), "token"]) : undefined;
+    // The catalog only knows where an external table is. Its writers commit to the folder, with their own credentials.
+    const isExternal = main.raw("isExternal") === true;
+    const tokenPath = [...pathOf(MAIN_BRANCH), "token"];
+    const token = isEnabled(this.options, "data-token.enabled") && !isExternal && (await this.client.get(tokenPath));
     const authority: TableAuthority = {
       latestSchema: async (branch) => {
         const table = branch === MAIN_BRANCH ? main : await this.client.get(pathOf(branch));
@@ -74,16 +69,20 @@ export class RestCatalog {
           : undefined;
       },
       latestSnapshot: async (branch) => {
+        if (isExternal) return "unsupported";
         const answer = await this.client.get([...pathOf(branch), "snapshot"]);
         if (answer instanceof MetadataJson)
           return answer.has("snapshot") ? answer.object("snapshot").object("snapshot") : "none";
-        if (answer.resourceType?.toUpperCase() !== "TABLE")
-          return answer.status === 404 && answer.resourceType ? "none" : "unsupported";
+        if (answer.status === 501 || answer.resourceType === undefined) return "unsupported";
+        if (answer.resourceType.toUpperCase() === "SNAPSHOT") return "none";
         throw sourceChanged(`Table ${database}.${name} was dropped during the scan.`);
       },
     };
-    const layers = token instanceof MetadataJson ? [...this.layers, token.textMap("token")] : this.layers;
-    return { path: fromJavaPath(main.text("path")), options: layers.reduce(withStorageLayer, {}), authority };
+    const path = fromJavaPath(main.text("path"));
+    const isOss = /^oss:/i.test(path);
+    if (!(token instanceof MetadataJson)) return { path, options: storageOptionsOf(this.layers, isOss), authority };
+    const vending = { catalog: this.client.options, path: tokenPath, isOss, expiresAtMs: expiryOf(token) };
+    return { path, options: storageOptionsOf([...this.layers, token.textMap("token")], isOss), authority, vending };
   }
 
   private pathOf([database, table]: readonly string[]): string[] {
@@ -108,15 +107,21 @@ export class RestCatalog {
   }
 }
 
-/** A key pair replaces the one below it whole, so that it never meets another's session token. */
-function withStorageLayer(below: Options, layer: Options): Options {
-  const renamed = Object.entries(layer).map(([name, value]) => [
-    STORAGE_NAMES.find(([pattern]) => pattern.test(name))?.[1] ?? name,
-    value,
-  ]);
-  const hasKeys = renamed.some(([name]) => name === "s3.access-key");
-  const kept = Object.entries(below).filter(([name]) => !(hasKeys && name === "s3.session-token"));
-  return Object.fromEntries([...kept, ...renamed]);
+/** New credentials for a table that a worker or a later page of the plan is reading. */
+export async function renewCredentials(
+  { catalog, path, isOss }: Vending,
+  access: Omit<Access, "options">,
+): Promise<{ options: Options; expiresAtMs: number }> {
+  const client = new RestClient({ ...access, options: catalog });
+  const answer = await client.get(path);
+  if (!(answer instanceof MetadataJson)) {
+    throw sourceChanged(`The catalog ${client.uri} no longer has the table whose storage credentials have expired.`);
+  }
+  return { options: storageOptionsOf([answer.textMap("token")], isOss), expiresAtMs: expiryOf(answer) };
+}
+
+function expiryOf(answer: MetadataJson): number {
+  return answer.optionalNumber("expiresAtMillis") ?? Number.MAX_SAFE_INTEGER;
 }
 
 /** Form encoding, as Java's client has it. */

@@ -1,5 +1,7 @@
+import { sleep, systemClock } from "../../../shared/runtime/clock.ts";
 import { invalidRequest, messageOf, notSupported, TrawlError } from "../../../shared/runtime/errors.ts";
 import { choiceOption, type Options } from "../../../shared/runtime/options.ts";
+import { backOff } from "../../../shared/runtime/retry.ts";
 import { notAllowed } from "../../../shared/storage/allow-list.ts";
 import type { Access } from "../../../shared/storage/open-storage.ts";
 import { MetadataJson } from "../metadata/json.ts";
@@ -7,6 +9,15 @@ import { MetadataJson } from "../metadata/json.ts";
 const TIMEOUT_SECONDS = 30;
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 const MAX_QUOTED_CHARACTERS = 300;
+/** Like Java's client, this one asks five more times after these answers, and doubles its pause. */
+const BUSY = { statuses: [429, 503], retries: 5, firstPauseMs: 1_000 };
+const MAX_RETRY_AFTER_MS = 120_000;
+
+interface Answer {
+  readonly status: number;
+  readonly text: string;
+  readonly retryAfterMs?: number;
+}
 
 /** A 404, with the kind of thing that is missing, or a 501. */
 export type Absence = { readonly status: 404 | 501; readonly resourceType?: string };
@@ -34,6 +45,12 @@ export class RestClient {
     if (options.token !== undefined) this.setHeader("authorization", `Bearer ${options.token.trim()}`, "token");
   }
 
+  /** The options that make another client like this one. */
+  get options(): Options {
+    const headers = Object.entries(this.headers).map(([name, value]) => [`header.${name}`, value]);
+    return { uri: this.uri, ...Object.fromEntries(headers) };
+  }
+
   /** Those of the options that start with `header.`. */
   addHeaders(options: Options): void {
     for (const [option, value] of Object.entries(options)) {
@@ -44,17 +61,31 @@ export class RestClient {
   async get(path: readonly string[], query: Readonly<Record<string, string>> = {}): Promise<MetadataJson | Absence> {
     const url = new URL([this.uri, "v1", ...path].join("/"));
     url.search = new URLSearchParams(query).toString();
-    const { status, text } = await this.fetch(url);
-    if (status === 200) return MetadataJson.parse(text, `The answer of the catalog ${this.uri}`);
-    const { message, resourceType } = errorBody(text);
+    const answer = await this.fetchPatiently(url);
+    if (answer.status === 200) return MetadataJson.parse(answer.text, `The answer of the catalog ${this.uri}`);
+    // Java goes by the code in the body. The reference server sends its 501 under the status 404.
+    const { message, resourceType, code: status = answer.status } = errorBody(answer.text);
     if (status === 404 || status === 501) return { status, resourceType };
     const said = `The catalog ${this.uri} answered ${status}${message ? ` (${this.scrubbed(message)})` : ""}.`;
     if (status === 401) throw new TrawlError("UNAUTHENTICATED", `${said} Check the option token.`);
     if (status === 403) throw new TrawlError("ACCESS_DENIED", said);
-    throw new TrawlError(status >= 500 || status === 429 ? "SOURCE_UNAVAILABLE" : "INVALID_REQUEST", said);
+    if (status < 500 && status !== 429) throw invalidRequest(said);
+    const wait = answer.retryAfterMs ? ` It asks for a wait of ${Math.ceil(answer.retryAfterMs / 1000)} s.` : "";
+    throw new TrawlError("SOURCE_UNAVAILABLE", said + wait);
   }
 
-  private async fetch(url: URL): Promise<{ status: number; text: string }> {
+  private async fetchPatiently(url: URL): Promise<Answer> {
+    for (let tries = 1; ; tries++) {
+      const answer = await this.fetch(url);
+      if (!BUSY.statuses.includes(answer.status) || tries > BUSY.retries) return answer;
+      const pauseMs = answer.retryAfterMs ?? backOff(tries, BUSY.firstPauseMs) * (1 + Math.random() / 10);
+      if (pauseMs > MAX_RETRY_AFTER_MS) return answer;
+      await sleep(systemClock, pauseMs, this.access.signal);
+      this.access.signal.throwIfAborted();
+    }
+  }
+
+  private async fetch(url: URL): Promise<Answer> {
     const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
     const signal = AbortSignal.any([this.access.signal, timeout]);
     try {
@@ -67,7 +98,8 @@ export class RestClient {
         if (bytes > MAX_ANSWER_BYTES) throw new Error("its answer is over 64 MiB");
         chunks.push(chunk);
       }
-      return { status: response.status, text: Buffer.concat(chunks).toString() };
+      const retryAfterMs = parseRetryAfter(response.headers.get("retry-after") ?? "");
+      return { status: response.status, text: Buffer.concat(chunks).toString(), retryAfterMs };
     } catch (error) {
       this.access.signal.throwIfAborted();
       const why = timeout.aborted ? `no answer in ${TIMEOUT_SECONDS} s` : messageOf((error as Error).cause ?? error);
@@ -98,10 +130,23 @@ function normalized(text: string | undefined): string | undefined {
   return /^https?:$/.test(protocol) && href === origin + pathname ? href.replace(/\/+$/, "") : undefined;
 }
 
-function errorBody(text: string): { message?: string; resourceType?: string } {
+/** Seconds, or a date. */
+function parseRetryAfter(text: string): number | undefined {
+  if (/^\d+$/.test(text)) return Number(text) * 1000;
+  const leftMs = Date.parse(text) - Date.now();
+  return leftMs > 0 ? leftMs : undefined;
+}
+
+function errorBody(text: string): { message?: string; resourceType?: string; code?: number } {
   try {
     const json = MetadataJson.parse(text, "");
-    return { message: json.optionalText("message"), resourceType: json.optionalText("resourceType") };
+    const code = json.raw("code");
+    const isStatus = typeof code === "number" && code >= 400 && code < 600;
+    return {
+      message: json.optionalText("message"),
+      resourceType: json.optionalText("resourceType"),
+      code: isStatus ? code : undefined,
+    };
   } catch {
     return {}; // A proxy's page, which says nothing of use.
   }

@@ -19,10 +19,23 @@ export interface PaimonSpec {
   readonly pins: readonly Pin[];
   /** The request's storage options with those from a catalog, credentials among them. */
   readonly storageOptions?: Options;
+  /** Set if those credentials expire. */
+  readonly vending?: Vending;
   /** Set if some unit has a filter other than the request's, and then the columns that such filters may name. */
   readonly filterFields?: readonly Field[];
   /** Set if the plan comes in pages. */
   readonly paging?: Paging;
+}
+
+/** How to ask a REST catalog for a table's storage credentials again. */
+export interface Vending {
+  /** The catalog's options, with its token. */
+  readonly catalog: Options;
+  /** The encoded steps of the address below `/v1`. */
+  readonly path: readonly string[];
+  readonly isOss: boolean;
+  /** When the credentials that planning got expire. */
+  readonly expiresAtMs: number;
 }
 
 export interface Pin {

@@ -3,7 +3,9 @@ import { choiceOption, type Options } from "../../../shared/runtime/options.ts";
 import { type Access, openStorage, STORAGE_OPTIONS } from "../../../shared/storage/open-storage.ts";
 import { resolveLocation } from "../../../shared/storage/uri.ts";
 import { RestCatalog } from "../catalog/rest-catalog.ts";
+import { tableAccess } from "../catalog/table-access.ts";
 import { MAIN_BRANCH, type TableHome } from "../metadata/branch.ts";
+import type { Vending } from "../model/spec.ts";
 
 /** Those of Java's system tables that are not the audit log. */
 const SYSTEM_TABLES = new Set(
@@ -23,6 +25,7 @@ export interface Located {
   readonly home: TableHome;
   /** All that workers need to reach the files. */
   readonly storageOptions: Options;
+  readonly vending?: Vending;
 }
 
 export function parseAddress(source: string, options: Options): PaimonAddress {
@@ -64,9 +67,9 @@ export async function locate(target: string, access: Access): Promise<Located> {
   if (!usesRestCatalog(access.options)) return atPath(pathOf(target, access.options), access);
   const [database, name] = splitName(target);
   if (name === undefined) throw invalidRequest("Name the table as paimon:DATABASE.TABLE.");
-  const { path, options, authority } = await (await RestCatalog.connect(access)).table(database, name);
-  const { home, storageOptions } = atPath(path, { ...access, options });
-  return { home: { ...home, authority }, storageOptions };
+  const { path, options, authority, vending } = await (await RestCatalog.connect(access)).table(database, name);
+  const { home, storageOptions } = atPath(path, { ...access, options }, vending);
+  return { home: { ...home, authority }, storageOptions, vending };
 }
 
 function pathOf(target: string, { metastore, warehouse }: Options): string {
@@ -78,8 +81,11 @@ function pathOf(target: string, { metastore, warehouse }: Options): string {
   return [warehouse.replace(/\/$/, ""), ...names].join("/");
 }
 
-function atPath(path: string, access: Access): Located {
+function atPath(path: string, access: Access, vending?: Vending): Located {
   const { uri, options } = resolveLocation(path, access.options);
   const storageOptions = Object.fromEntries(Object.entries(options).filter(([name]) => STORAGE_OPTIONS.includes(name)));
-  return { home: { root: uri, storage: openStorage({ ...access, options: storageOptions }) }, storageOptions };
+  return {
+    home: { root: uri, storage: openStorage(tableAccess(access, { storageOptions, vending })) },
+    storageOptions,
+  };
 }

@@ -33,7 +33,16 @@ const READ_OPTIONS = [
   "source.split.open-file-cost",
 ];
 
-const CATALOG_OPTIONS = ["metastore", "uri", "warehouse", "token", "token.provider"];
+const CATALOG_OPTIONS = [
+  "metastore",
+  "uri",
+  "warehouse",
+  "token",
+  "token.provider",
+  "prefix",
+  "data-token.enabled",
+  "dlf.oss-endpoint",
+];
 
 /** Java's ways of choosing files that trawl does not have. */
 const REFUSED_OPTIONS = ["incremental-to-auto-tag", "scan.file-creation-time-millis", "scan.creation-time-millis"];

@@ -2,6 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { S3Client, type S3ClientConfig } from "@aws-sdk/client-s3";
 import { cached } from "../../runtime/cached.ts";
+import { ExpiringKeys, type KeyIssuer } from "./expiring-keys.ts";
 import { isDirectoryBucket } from "./express.ts";
 import { profileRegion } from "./profile.ts";
 import type { S3Settings } from "./settings.ts";
@@ -15,9 +16,9 @@ const MAX_KNOWN_REGIONS = 1_000;
 const connections = new Map<string, S3Connection>();
 
 /** Outlives the request, so that a thread's units share credentials, S3 Express sessions and one throttle. */
-export function connectionFor(settings: S3Settings): S3Connection {
-  const key = JSON.stringify(settings);
-  const connection = connections.get(key) ?? new S3Connection(settings);
+export function connectionFor(settings: S3Settings, issuer?: KeyIssuer): S3Connection {
+  const key = JSON.stringify([settings, issuer?.id]);
+  const connection = connections.get(key) ?? new S3Connection(settings, issuer);
   connections.delete(key);
   connections.set(key, connection);
   if (connections.size > MAX_CONNECTIONS) connections.delete(connections.keys().next().value as string);
@@ -29,8 +30,25 @@ export class S3Connection {
   readonly throttle = new Throttle();
   private readonly clients = new Map<string, S3Client>();
   private readonly regions = new Map<string, string>();
+  private readonly keys?: ExpiringKeys;
 
-  constructor(readonly settings: S3Settings) {}
+  constructor(
+    public settings: S3Settings,
+    issuer?: KeyIssuer,
+  ) {
+    this.keys = issuer && new ExpiringKeys(issuer, settings.credentials);
+  }
+
+  get hasExpiringKeys(): boolean {
+    return this.keys !== undefined;
+  }
+
+  async renewKeysIfDue(signal: AbortSignal): Promise<void> {
+    await this.keys?.renewIfDue(signal);
+    if (this.keys === undefined || this.keys.current === this.settings.credentials) return;
+    this.settings = { ...this.settings, credentials: this.keys.current };
+    this.clients.clear();
+  }
 
   clientFor(bucket: string): S3Client {
     const isExpress = isDirectoryBucket(bucket);
@@ -41,7 +59,11 @@ export class S3Connection {
 
   /** The next request starts over with new credentials and a new session. */
   discard(client: S3Client): void {
-    for (const [key, known] of this.clients) if (known === client) this.clients.delete(key);
+    for (const [key, known] of this.clients) {
+      if (known !== client) continue;
+      this.clients.delete(key);
+      this.keys?.expire();
+    }
   }
 
   /** Remembers where the store says a bucket is, so that only the first request is redirected. */

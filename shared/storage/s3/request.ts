@@ -2,7 +2,7 @@ import type { S3Client } from "@aws-sdk/client-s3";
 import { backOff, retry } from "../../runtime/retry.ts";
 import type { S3Connection } from "./connection.ts";
 import { isDirectoryBucket } from "./express.ts";
-import { bucketRegionOf, explain, type Operation, Stalled, type Trouble, troubleOf } from "./failure.ts";
+import { bucketRegionOf, explain, type Operation, Stalled, statusOf, type Trouble, troubleOf } from "./failure.ts";
 import { unseenWorkMs } from "./upload-pace.ts";
 
 /** A request fails once its failures in a row add up to this cost: ten throttled tries, or three silent ones. */
@@ -48,13 +48,15 @@ export async function request<Result>(
     await throttle.acquire(signal);
     let client: S3Client | undefined;
     try {
+      if (connection.hasExpiringKeys) await connection.renewKeysIfDue(signal);
       client = connection.clientFor(operation.bucket);
       const result = await attempt(client, timeoutMs, signal, renew, work);
       throttle.speedUp();
       return result;
     } catch (thrown) {
       signal.throwIfAborted();
-      const trouble = troubleOf(thrown);
+      // OSS and MinIO answer expired keys as they answer wrong ones.
+      const trouble = connection.hasExpiringKeys && statusOf(thrown) === 403 ? "expired" : troubleOf(thrown);
       failures++;
       spent += COST[trouble];
       if (trouble === "throttled") throttle.slowDown();
@@ -69,7 +71,7 @@ export async function request<Result>(
     }
   };
   const pauseAfter = (thrown: unknown): number => {
-    if (spent >= MAX_COST) throw explain(thrown, operation, failures, settings);
+    if (spent >= MAX_COST) throw explain(thrown, operation, failures, connection.settings);
     return backOff(failures, FIRST_PAUSE_MS, MAX_PAUSE_MS) * (0.5 + Math.random() / 2);
   };
   return retry(tryOnce, { pauseAfter, signal });

@@ -4,6 +4,7 @@ import { hasCode, TrawlError } from "../../runtime/errors.ts";
 import type { Options } from "../../runtime/options.ts";
 import { checkRange, type FileInfo, type InputFile, type Listing, type ListOptions, type Storage } from "../storage.ts";
 import { connectionFor, type S3Connection } from "./connection.ts";
+import type { KeyIssuer } from "./expiring-keys.ts";
 import { checkDirectoryBucket, isDirectoryBucket } from "./express.ts";
 import { listObjects } from "./list.ts";
 import { parseS3Uri } from "./location.ts";
@@ -21,8 +22,9 @@ export class S3Storage implements Storage {
   constructor(
     private readonly options: Options,
     private readonly signal: AbortSignal,
+    keyIssuer?: KeyIssuer,
   ) {
-    this.connection = connectionFor(parseSettings(options));
+    this.connection = connectionFor(parseSettings(options), keyIssuer);
     setMaxListeners(0, signal);
   }
 

@@ -4,6 +4,7 @@ import { forAll } from "../../runtime/for-all.ts";
 import type { Options } from "../../runtime/options.ts";
 import type { OutputFile, StorageWriter } from "../writable.ts";
 import { ObjectChanges } from "./changes.ts";
+import type { KeyIssuer } from "./expiring-keys.ts";
 import { S3Storage } from "./s3-storage.ts";
 import { MultipartUpload, S3OutputFile } from "./upload.ts";
 
@@ -18,8 +19,9 @@ export class S3Writer implements StorageWriter {
   constructor(
     private readonly options: Options,
     private readonly signal: AbortSignal,
+    keyIssuer?: KeyIssuer,
   ) {
-    this.reader = new S3Storage(options, signal);
+    this.reader = new S3Storage(options, signal, keyIssuer);
   }
 
   async create(uri: string): Promise<OutputFile> {

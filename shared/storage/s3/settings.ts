@@ -66,7 +66,7 @@ export function regionOf(options: Options): string | undefined {
   return region;
 }
 
-function credentialsOf(options: Options): S3Settings["credentials"] {
+export function credentialsOf(options: Options): S3Settings["credentials"] {
   // The SDK reads these variables itself, and would sign with a final line break.
   for (const name of AWS_SECRETS) {
     const secret = process.env[name];

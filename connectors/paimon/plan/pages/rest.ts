@@ -1,6 +1,7 @@
 import { notSupported } from "../../../../shared/runtime/errors.ts";
 import { type Access, openStorage } from "../../../../shared/storage/open-storage.ts";
 import type { PlanTask, UnitPage } from "../../../source.ts";
+import { tableAccess } from "../../catalog/table-access.ts";
 import type { TableAuthority } from "../../metadata/branch.ts";
 import { explainMissingFile } from "../../metadata/expiry.ts";
 import type { PinnedState } from "../../model/paging.ts";
@@ -20,7 +21,7 @@ export async function* planRest(
   const cursor = rest as PageCursor;
   const { paging } = spec;
   if (cursor.v !== 1 || paging === undefined) throw notSupported("A newer trawl began this Paimon plan.");
-  const storage = openStorage({ ...access, options: spec.storageOptions ?? access.options });
+  const storage = openStorage(tableAccess(access, spec));
   const home = { root: spec.root, storage, authority: authorityOf(spec) };
   const context = { home, requestOptions: access.options, timeZone: spec.timeZone };
   const stateOf = async ({ branch, snapshot }: PinnedState): Promise<PagedState> => {

@@ -1,0 +1,159 @@
+// The REST catalog, against Paimon's own reference server. Java writes the tables through that server.
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { type Minio, startMinio } from "../../testing/minio.ts";
+import { type RestServer, startRestServer } from "../../testing/paimon/rest-server.ts";
+import { scratchFolder } from "../../testing/processes.ts";
+import { type Cluster, startCluster } from "../support/cluster.ts";
+import { trawl } from "../support/trawl.ts";
+import { Java } from "./java.ts";
+
+const TABLES = "/v1/paimon/databases/oracle/tables";
+const FIELDS = [
+  { name: "k", type: "INT" },
+  { name: "v", type: "STRING" },
+];
+const ROWS = ["1,one", "2,TWO", "3,three"];
+const HOUR_MS = 3_600_000;
+
+let server: RestServer;
+let java: Java;
+let minio: Minio;
+let cluster: Cluster;
+
+async function createTable(name, options = {}) {
+  await java.change(name, {
+    do: "create",
+    fields: FIELDS,
+    primaryKeys: ["k"],
+    tableOptions: { bucket: "1", ...options },
+  });
+  const write = (...rows) => java.change(name, { do: "write", records: rows.map(([k, v]) => ({ row: { k, v } })) });
+  await write([1, "one"], [2, "two"]);
+  await write([2, "TWO"], [3, "three"]);
+}
+
+beforeAll(async () => {
+  [server, minio, cluster] = await Promise.all([startRestServer(), startMinio(), startCluster({ workers: 1 })]);
+  java = new Java(server.folder, undefined, server.options);
+  await createTable("managed");
+  await minio.upload(join(server.folder, "oracle.db/managed"), "s3://lake/managed");
+}, 600_000);
+
+beforeEach(() => {
+  server.intercept = undefined;
+  server.requests.length = 0;
+});
+
+afterAll(() => Promise.all([java?.stop(), server?.stop(), minio?.stop(), cluster?.stop()]));
+
+async function scan(table, ...flags) {
+  const { status, stdout, stderr } = await trawl([
+    "scan",
+    `paimon:oracle.${table}`,
+    "--format",
+    "csv",
+    ...server.flags,
+    ...flags,
+  ]);
+  return status === 0 ? stdout.toString().trim().split("\n").slice(1).sort() : stderr;
+}
+
+const asked = (path) => server.requests.filter((request) => request.path === `${TABLES}/${path}`).length;
+
+/** The reference server keeps its tables on disk, so this points the table at its copy in MinIO. */
+function moveTo(path, onToken = async () => {}) {
+  server.intercept = async (request, forward) => {
+    const reply = await forward();
+    if (request.path.endsWith("/token")) await onToken();
+    if (request.path !== `${TABLES}/managed`) return reply;
+    return { ...reply, body: JSON.stringify({ ...JSON.parse(reply.body), path }) };
+  };
+}
+
+test("a managed table is read at the catalog's snapshot, and listed", async () => {
+  expect(await scan("managed")).toEqual(ROWS);
+  expect(asked("managed/snapshot")).toBe(1);
+  expect((await trawl(["ls", "paimon:oracle", ...server.flags])).stdout.toString()).toMatch(/managed/);
+});
+
+test("an external table is read from its folder", async () => {
+  // The catalog registers a table that exists already, and never hears of its commits.
+  const path = join(scratchFolder(), "external");
+  cpSync(join(server.folder, "oracle.db/managed"), path, { recursive: true });
+  await createTable("external", { path });
+  server.requests.length = 0;
+  expect(await scan("external", "-o", "data-token.enabled=true")).toEqual(ROWS);
+  expect(asked("external/snapshot") + asked("external/token")).toBe(0);
+  // Without the flag, the server's refusal says the same.
+  server.intercept = async (_, forward) => {
+    const reply = await forward();
+    return { ...reply, body: reply.body.replace(/"isExternal"\s*:\s*true/, '"isExternal":false') };
+  };
+  expect(await scan("external")).toEqual(ROWS);
+  expect(asked("external/snapshot")).toBe(1);
+});
+
+test("a table with no commit is empty, and a missing one is named", async () => {
+  await java.change("empty", { do: "create", fields: FIELDS, tableOptions: {} });
+  expect(await scan("empty")).toEqual([]);
+  expect(await scan("manged")).toMatch(/no table oracle.manged. Did you mean "managed"/);
+});
+
+test("each request is made again after a 429, no sooner than Retry-After says", async () => {
+  const refusedAt = new Map();
+  const waits = [];
+  server.intercept = ({ path }, forward) => {
+    if (!refusedAt.has(path)) {
+      refusedAt.set(path, Date.now());
+      return { status: 429, headers: { "retry-after": path.endsWith("/snapshot") ? "2" : "0" } };
+    }
+    waits.push(Date.now() - refusedAt.get(path));
+    return forward();
+  };
+  expect(await scan("managed")).toEqual(ROWS);
+  expect(waits).toHaveLength(3);
+  expect(waits[2]).toBeGreaterThan(1_900);
+});
+
+test("credentials for OSS reach a table there", async () => {
+  const keys = await minio.optionsDenying("s3:PutObject", "lake/*");
+  const token = {
+    "fs.oss.endpoint": keys["s3.endpoint"],
+    "fs.oss.accessKeyId": keys["s3.access-key"],
+    "fs.oss.accessKeySecret": keys["s3.secret-key"],
+    "fs.oss.securityToken": keys["s3.session-token"],
+  };
+  await server.vend("oracle.managed", token, Date.now() + HOUR_MS);
+  moveTo("oss://lake/managed");
+  expect(await scan("managed", "-o", "data-token.enabled=true")).toEqual(ROWS);
+  expect(asked("managed/token")).toBe(1);
+});
+
+test.each([
+  ["embedded", () => []],
+  ["on a worker", () => ["--coordinator", cluster.address]],
+])("credentials that stop working after planning are replaced, %s", async (_, flags) => {
+  // These reach the manifests, and no data file.
+  const first = await minio.optionsDenying("s3:GetObject", "lake/managed/bucket-0/*");
+  await server.vend("oracle.managed", first, Date.now() + HOUR_MS);
+  moveTo("s3://lake/managed", () => server.vend("oracle.managed", minio.options, Date.now() + HOUR_MS));
+  expect(await scan("managed", "-o", "data-token.enabled=true", ...flags())).toEqual(ROWS);
+  expect(asked("managed/token")).toBeGreaterThan(1);
+});
+
+test("credentials that are about to expire are replaced before the store refuses them", async () => {
+  await server.vend("oracle.managed", minio.options, Date.now() + 60_000);
+  moveTo("s3://lake/managed");
+  expect(await scan("managed", "-o", "data-token.enabled=true")).toEqual(ROWS);
+  expect(asked("managed/token")).toBeGreaterThan(1);
+});
+
+test("credentials that never work end the scan, and are in no message", async () => {
+  await server.vend("oracle.managed", { ...minio.options, "s3.secret-key": "not-the-secret" }, Date.now() + HOUR_MS);
+  moveTo("s3://lake/managed");
+  const message = await scan("managed", "-o", "data-token.enabled=true");
+  expect(message).toMatch(/Access to s3:\/\/lake\/managed\S* was denied/);
+  expect(message).not.toMatch(/not-the-secret|sesame/);
+});
