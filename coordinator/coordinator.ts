@@ -13,13 +13,14 @@ import { type LoadRequest, MAX_STREAMS, type ScanRequest } from "../shared/jobs/
 import type { Store } from "../shared/jobs/store.ts";
 import { Plans } from "../shared/jobs/stream-plan.ts";
 import type { Clock } from "../shared/runtime/clock.ts";
-import { TrawlError } from "../shared/runtime/errors.ts";
+import { messageOf, TrawlError } from "../shared/runtime/errors.ts";
 import type { Log } from "../shared/runtime/log.ts";
+import { type Caller, ownJob } from "../shared/server/caller.ts";
 import { settleKept } from "./loads/kept-loads.ts";
 import { cancelling, committed, unstuck } from "./loads/load-record.ts";
 import type { LoadContext } from "./loads/load-runner.ts";
 import { Loads } from "./loads/loads.ts";
-import { hashOf, newJob, type Submission, streamCountOf } from "./planning/new-job.ts";
+import { hashOf, newJob, type Submission, streamCountOf, unplannedJob } from "./planning/new-job.ts";
 import { OpenPlans } from "./planning/open-plans.ts";
 import { type HoldSource, SourceHolds } from "./planning/source-holds.ts";
 import { jobIdOf } from "./scheduling/ids.ts";
@@ -99,15 +100,15 @@ export class Coordinator<Ticket> {
     return Math.max(this.registry.slots || PARALLELISM_FROM_ZERO, MIN_PARALLELISM);
   }
 
-  /** The same request id gives the same job; but a load that has failed and cleaned up is run afresh. */
+  /** The same request id gives the same job; but one that failed in planning, or a load that failed and cleaned up, is run afresh. */
   async submit(submission: Submission, signal: AbortSignal): Promise<JobRecord> {
     const { requestId } = submission;
-    const id = requestId === undefined ? this.setup.uniqueId() : jobIdOf(requestId);
+    const id = requestId === undefined ? this.setup.uniqueId() : jobIdOf(requestId, submission.request.user);
     const requestHash = hashOf(submission);
     // Also for a new id: with NATS down, this fails before the time for planning is spent.
     const known = await this.settleKept(await this.jobs.find(id), submission, signal);
     const isNew = known === undefined || known.ended?.reason === "aborted";
-    let job = isNew ? await this.planJob(id, submission, signal) : known;
+    let job = isNew ? await this.recordingFailure(submission, () => this.planJob(id, submission, signal), id) : known;
     if (job.requestHash !== requestHash) {
       throw new TrawlError(
         "INVALID_REQUEST",
@@ -119,6 +120,31 @@ export class Coordinator<Ticket> {
     if (isStuck) job = await this.jobs.update(id, (latest) => unstuck(latest, submission.request.patienceMs));
     if (job.load !== undefined && (isStuck || job.streams[0].epoch === 0)) this.loads.adopt(job);
     return job;
+  }
+
+  /** Runs a step of planning. If it fails, the request leaves the record of a failed job. */
+  async recordingFailure<Result>(submission: Submission, plan: () => Promise<Result>, id?: string): Promise<Result> {
+    const { clock, log, uniqueId } = this.setup;
+    const createdAt = clock.now();
+    try {
+      return await plan();
+    } catch (thrown) {
+      const error = TrawlError.from(thrown).toData();
+      // The store is then out of reach, and may even hold the job.
+      if (error.code === "CLUSTER_UNAVAILABLE") throw thrown;
+      const identity = { id: id ?? uniqueId(), createdAt, planName: planName(createdAt, uniqueId()) };
+      const job = unplannedJob(identity, submission, error, clock.now());
+      log.info({ job: job.id, user: job.user, source: job.source, error }, "planning failed");
+      await this.jobs
+        .insert(job)
+        .catch((cause) => log.warn({ job: job.id, error: messageOf(cause) }, "could not save the job's record"));
+      throw thrown;
+    }
+  }
+
+  /** Throws NOT_FOUND unless the job is the caller's to use. */
+  async jobOf(caller: Caller, id: string): Promise<JobRecord> {
+    return ownJob(caller, await this.jobs.get(id));
   }
 
   async cancel(id: string): Promise<JobRecord> {
@@ -209,8 +235,8 @@ export class Coordinator<Ticket> {
     const job = await this.jobs.create(draft, head, firstPage);
     void this.index.reserveRoom();
     await this.index.displaceUnread();
-    const { source, summary } = job;
-    log.info({ job: id, source, version: summary.version, units: plan.units.length }, "job planned");
+    const { user, source, summary } = job;
+    log.info({ job: id, user, source, version: summary.version, units: plan.units.length }, "job planned");
     if (firstPage !== undefined && job.plan.name === record.plan.name) this.openPlans.begin(job);
     return job;
   }

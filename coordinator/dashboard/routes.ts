@@ -8,6 +8,7 @@ import {
   finishedAtOf,
   isPlanning,
   type JobRecord,
+  type JobStatus,
   outlineOf,
   progressOf,
   seenAtOf,
@@ -16,6 +17,7 @@ import {
 import { withScans } from "../../shared/reader/scans-progress.ts";
 import { systemClock as clock, sleep } from "../../shared/runtime/clock.ts";
 import { packageFile } from "../../shared/runtime/package-file.ts";
+import type { Caller } from "../../shared/server/caller.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { AttemptFollower } from "../scheduling/attempt-follower.ts";
 import type { FeedLine, JobView, Overview } from "./views.ts";
@@ -46,13 +48,20 @@ export function dashboardRoutes(coordinator: Coordinator<Uint8Array>): Route[] {
     {
       method: "GET",
       path: "/dashboard/overview",
-      answer: async (response) => replyJson(response, await overview(coordinator)),
+      answer: async (response, _, { caller }) => replyJson(response, await overview(coordinator, caller)),
     },
-    { method: "GET", path: /^\/dashboard\/jobs\/(\w+)$/, answer: (response, id) => feed(coordinator, id, response) },
+    {
+      method: "GET",
+      path: /^\/dashboard\/jobs\/(\w+)$/,
+      answer: (response, id, { caller }) => feed(coordinator, caller, id, response),
+    },
     {
       method: "POST",
       path: /^\/dashboard\/jobs\/(\w+)\/cancel$/,
-      answer: async (response, id) => replyJson(response, viewOf(await coordinator.cancel(id))),
+      answer: async (response, id, { caller }) => {
+        await coordinator.jobOf(caller, id);
+        replyJson(response, viewOf(await coordinator.cancel(id)));
+      },
     },
   ];
 }
@@ -82,14 +91,25 @@ function viewOf(job: JobRecord): JobView {
   };
 }
 
-async function overview({ index, registry }: Coordinator<Uint8Array>): Promise<Overview> {
-  const jobs = await index.unfinishedAndNewest(JOBS_OF_EACH_KIND);
+async function overview({ index, registry }: Coordinator<Uint8Array>, caller: Caller): Promise<Overview> {
+  const newest = async (...states: JobStatus[]): Promise<JobRecord[]> =>
+    (await index.search(caller, { states, limit: JOBS_OF_EACH_KIND })).jobs;
+  const jobs = [
+    ...(await newest("pending", "running")),
+    ...(await newest("succeeded", "failed", "cancelled", "expired")),
+  ];
   return { now: clock.now(), workers: registry.workers, jobs: jobs.map(viewOf) };
 }
 
 /** JSON lines, for as long as the page stays and the job is kept. */
-async function feed({ jobs, registry }: Coordinator<Uint8Array>, id: string, response: ServerResponse): Promise<void> {
-  const { createdAt } = await jobs.get(id);
+async function feed(
+  coordinator: Coordinator<Uint8Array>,
+  caller: Caller,
+  id: string,
+  response: ServerResponse,
+): Promise<void> {
+  const { jobs, registry } = coordinator;
+  const { createdAt } = await coordinator.jobOf(caller, id);
   const follower = new AttemptFollower(jobs, clock, id);
   const line = (value: FeedLine): string => `${JSON.stringify(value)}\n`;
   async function* lines(): AsyncGenerator<string> {

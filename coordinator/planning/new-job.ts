@@ -1,17 +1,16 @@
 // What is stored for a job whose first page has been planned.
 import { createHash } from "node:crypto";
-import { namesOf } from "../../shared/columns/types.ts";
 import { type JobRecord, type LoadRecord, newStream } from "../../shared/jobs/job-record.ts";
 import type { ScanPlan } from "../../shared/jobs/plan.ts";
 import type { PlanHead, StoredPage } from "../../shared/jobs/plan-store.ts";
 import { addPage, addUnits, NO_TOTALS } from "../../shared/jobs/plan-totals.ts";
 import type { LoadRequest, ScanRequest } from "../../shared/jobs/request.ts";
-import { type JobSpec, scannedFields } from "../../shared/jobs/spec.ts";
+import type { ErrorData } from "../../shared/runtime/errors.ts";
 import type { Options } from "../../shared/runtime/options.ts";
-import { redactUris } from "../../shared/runtime/redact.ts";
+import { shownNames, shownRequest } from "./shown-request.ts";
 import { arrangeStreams } from "./streams.ts";
 
-const MAX_NAME_LENGTH = 1_000;
+const MAX_ERROR_LENGTH = 4_000;
 /** Without such a source, a query may be repeated from another directory, as schedulers do. */
 const RELATIVE_SOURCE = /(from|join)\s*'(?!(\w+:)?\/|[\w+:]+:\/\/|catalog:)/i;
 
@@ -55,12 +54,11 @@ export function newJob(
   const common = {
     ...identity,
     requestHash: hashOf(submission),
-    source: plan.query?.replace(/\s+/g, " ").trim().slice(0, MAX_NAME_LENGTH) ?? shown(request.sources),
-    selection: request.sql === undefined ? shownSelection(request) : selectionOfQuery(spec),
+    ...shownRequest(request, plan),
     summary: { version: plan.version, counts: totals.counts, warnings: totals.warnings },
     needsHold: spec.needsHold,
     patienceMs: request.patienceMs,
-    load: into && ({ target: shown([into.target]), phase: "writing", keeps } as const),
+    load: into && ({ target: shownNames([into.target]), phase: "writing", keeps } as const),
   };
   if (rest === undefined) {
     const streams = arrangeStreams(units, streamCount, request).map((order) => order.map((unit) => units[unit]));
@@ -84,6 +82,33 @@ export function newJob(
   };
 }
 
+/**
+ * The record of a request that failed before it had a plan. It ends as "aborted", so that a repeat under the same request
+ * id is planned afresh and takes its place.
+ */
+export function unplannedJob(
+  { planName: name, id, createdAt }: Pick<Identity, "id" | "createdAt" | "planName">,
+  submission: Submission,
+  failure: ErrorData,
+  now: number,
+): JobRecord {
+  const { request, into } = submission;
+  const error = { ...failure, message: failure.message.slice(0, MAX_ERROR_LENGTH) };
+  return {
+    v: 1,
+    id,
+    createdAt,
+    expiresAt: now,
+    requestHash: hashOf(submission),
+    ...shownRequest(request),
+    summary: { version: "", counts: {}, warnings: [] },
+    plan: { name, chunks: 0 },
+    streams: [{ ...newStream(NO_TOTALS), state: "failed", error, seenAt: now }],
+    load: into && { target: shownNames([into.target]), phase: "aborting", error },
+    ended: { at: now, reason: "aborted" },
+  };
+}
+
 /** Stored jobs are compared by it, so a request that needs no newer member must keep its hash. */
 export function hashOf({ request, streams, readOnce, into }: Submission): string {
   const { sources, options, columns, where, limit, auditLog, splits, seed, shard, sql } = request;
@@ -100,31 +125,6 @@ export function hashOf({ request, streams, readOnce, into }: Submission): string
   return sha256(
     JSON.stringify([scan, streams, readOnce, into?.target, sorted(into?.targetOptions), ...order, ...query]),
   );
-}
-
-function shown(names: readonly string[]): string {
-  return names.map(redactUris).join(" ").slice(0, MAX_NAME_LENGTH);
-}
-
-/** What was pushed into the scan of a query that has only one. */
-function selectionOfQuery(job: JobSpec): JobRecord["selection"] {
-  const [spec, ...others] = job.final?.scans.map((scan) => scan.spec) ?? [job];
-  if (spec === undefined || others.length > 0) return undefined;
-  return shownSelection({ columns: namesOf(scannedFields(spec)), where: spec.where?.text, limit: spec.limit });
-}
-
-function shownSelection({
-  columns,
-  where,
-  limit,
-}: Pick<ScanRequest, "columns" | "where" | "limit">): JobRecord["selection"] {
-  let length = 0;
-  const fitting = columns.filter((name) => {
-    length += name.length + 1;
-    return length <= MAX_NAME_LENGTH;
-  });
-  const more = fitting.length < columns.length ? [`and ${columns.length - fitting.length} more`] : [];
-  return { columns: [...fitting, ...more], where: where && shown([where]), limit };
 }
 
 function sha256(data: string | Uint8Array): string {

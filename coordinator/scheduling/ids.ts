@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash, createHmac, randomBytes } from "node:crypto";
 
 const ID_DIGITS = 20;
 const ID = new RegExp(`^[\\da-f]{${ID_DIGITS}}$`);
@@ -7,9 +7,10 @@ export function randomId(): string {
   return randomBytes(ID_DIGITS / 2).toString("hex");
 }
 
-/** Every coordinator derives the same one, which is how a repeated request finds its job. */
-export function jobIdOf(requestId: string): string {
-  return createHash("sha256").update(requestId).digest("hex").slice(0, ID_DIGITS);
+/** Every coordinator derives the same one, which is how a repeated request finds its job. Each user has their own ids. */
+export function jobIdOf(requestId: string, user?: string): string {
+  const hash = user === undefined ? createHash("sha256") : createHmac("sha256", user);
+  return hash.update(requestId).digest("hex").slice(0, ID_DIGITS);
 }
 
 export function isJobId(text: string): boolean {

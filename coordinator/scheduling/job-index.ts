@@ -1,5 +1,4 @@
-import { displaced, expired, type JobRecord } from "../../shared/jobs/job-record.ts";
-
+import { displaced, expired, JOB_STATUSES, type JobRecord, type JobStatus } from "../../shared/jobs/job-record.ts";
 import { JobStore } from "../../shared/jobs/job-store.ts";
 import { Reserve } from "../../shared/jobs/reserve.ts";
 import { READS_AT_ONCE, type Store } from "../../shared/jobs/store.ts";
@@ -7,12 +6,19 @@ import { type Clock, sleep } from "../../shared/runtime/clock.ts";
 import { mapAhead } from "../../shared/runtime/concurrency.ts";
 import { ignoring, messageOf } from "../../shared/runtime/errors.ts";
 import type { Log } from "../../shared/runtime/log.ts";
-import { type Known, knownOf } from "./known-job.ts";
+import { type Caller, mayUse } from "../../shared/server/caller.ts";
+import { type JobPage, type JobSearch, matches, pageOf } from "./job-search.ts";
+import { excessOf, type Known, knownOf } from "./known-job.ts";
 
 const SWEEP_MS = 2_500;
+/** Of jobs that had a plan, and as many again of requests that failed before they had one. */
 const MAX_ENDED_JOBS = 1_000;
 /** Unread jobs seldom change and may be thousands, so sweeps read them in turns. */
 const UNREAD_JOBS_A_SWEEP = 200;
+/** So do finished jobs whose tickets can be read again, and aborted ones that a repeat can replace. */
+const FINISHED_JOBS_A_SWEEP = 50;
+/** A search by state first reads again some of the records that it has not seen for this long. */
+const FRESH_MS = 1_000;
 /** In a full store an ended job is kept only this long, for its client to learn the outcome. */
 const KEEP_ENDED_WHEN_FULL_MS = 60_000;
 /** A plan with no record this long after its making belongs to a coordinator that died while storing it. */
@@ -73,16 +79,31 @@ export class JobIndex {
     return known?.planName === plan.name && known.unfinished;
   }
 
-  async newest(limit: number): Promise<JobRecord[]> {
-    return this.read((await this.newestFirst()).slice(0, limit).map(([id]) => id));
+  runningOf(user: string): number {
+    return this.count((known) => known.user === user && known.status === "running");
   }
 
-  /** At most `limit` of each, so that a long job is not crowded out by short ones. */
-  async unfinishedAndNewest(limit: number): Promise<JobRecord[]> {
-    const all = await this.newestFirst();
-    const take = (unfinished: boolean): [string, Known][] =>
-      all.filter(([, known]) => known.unfinished === unfinished).slice(0, limit);
-    return this.read([...take(true), ...take(false)].map(([id]) => id));
+  /** Of all jobs that the caller may see. Another coordinator's changes count from the next sweep or search. */
+  counts(caller: Caller): Record<JobStatus, number> {
+    const counts = Object.fromEntries(JOB_STATUSES.map((status) => [status, 0])) as Record<JobStatus, number>;
+    for (const known of this.known.values()) if (mayUse(caller, known)) counts[known.status]++;
+    return counts;
+  }
+
+  /** Finds only what the caller may see. A page can be short, if a job changed or went while it was read. */
+  async search(caller: Caller, search: JobSearch): Promise<JobPage> {
+    const { clock } = this;
+    const inAnyState = { ...search, states: [] };
+    const isDoubtful = (known: Known): boolean =>
+      known.mayChange && clock.now() - known.notedAt >= FRESH_MS && matches(known, caller, inAnyState);
+    const due = new Set(search.states?.length ? this.stalest(UNREAD_JOBS_A_SWEEP, isDoubtful) : []);
+    await this.refresh((known) => due.has(known));
+    const { ids, ...page } = pageOf(
+      this.where((known) => matches(known, caller, search)),
+      search,
+    );
+    const jobs = await this.read(ids);
+    return { ...page, jobs: jobs.filter((job) => matches(knownOf(job, clock.now()), caller, search)) };
   }
 
   /** Holds room for a job that has just been stored, without waiting for the next sweep. It never rejects. */
@@ -98,11 +119,9 @@ export class JobIndex {
    */
   async displaceUnread(): Promise<void> {
     const { jobs, clock, log, displacing } = this;
-    const unread = [...this.known].filter(([id, known]) => known.unreadSince !== undefined && !displacing.has(id));
-    const excess = Math.min(unread.length - (this.keeping.unreadJobs ?? Infinity), 2);
-    if (excess <= 0) return;
-    const oldest = unread.sort(([, a], [, b]) => (a.unreadSince ?? 0) - (b.unreadSince ?? 0)).slice(0, excess);
-    const displace = async ([id]: [string, Known]): Promise<void> => {
+    const unread = this.where(({ id, unreadSince }) => unreadSince !== undefined && !displacing.has(id));
+    const oldest = excessOf(unread, this.keeping.unreadJobs ?? Infinity, (known) => known.unreadSince ?? 0).slice(0, 2);
+    const displace = async ({ id }: Known): Promise<void> => {
       displacing.add(id);
       try {
         const job = await jobs.end(id, (latest) => displaced(latest, clock.now()));
@@ -136,16 +155,23 @@ export class JobIndex {
     return bytes;
   }
 
-  private async newestFirst(): Promise<[string, Known][]> {
-    await this.refresh(() => false);
-    return [...this.known].sort(([, a], [, b]) => b.createdAt - a.createdAt);
+  private where(test: (known: Known) => boolean): Known[] {
+    return [...this.known.values()].filter(test);
+  }
+
+  /** Those that pass the test and were read longest ago. */
+  private stalest(most: number, test: (known: Known) => boolean): Known[] {
+    return this.where(test)
+      .sort((a, b) => a.notedAt - b.notedAt)
+      .slice(0, most);
   }
 
   private note(job: JobRecord): void {
     const known = this.known.get(job.id);
     // The answer to a read can come after that to a later write, and an ended record never changes.
-    if (known?.endedAt !== undefined && known.planName === job.plan.name) return;
-    this.known.set(job.id, knownOf(job, this.clock.now()));
+    const isFinal = known?.endedAt !== undefined && known.planName === job.plan.name;
+    const now = this.clock.now();
+    this.known.set(job.id, isFinal ? { ...known, notedAt: now } : knownOf(job, now));
   }
 
   private async read(ids: readonly string[]): Promise<JobRecord[]> {
@@ -180,9 +206,11 @@ export class JobIndex {
     const { jobs, clock } = this;
     const isThorough = clock.now() >= this.nextOrphanSweepAt;
     const plans = await jobs.plans.list(isThorough);
-    const unread = [...this.known.values()].filter(({ unreadSince }) => unreadSince !== undefined);
-    const resting = new Set(unread.sort((a, b) => a.notedAt - b.notedAt).slice(UNREAD_JOBS_A_SWEEP));
-    await this.refresh((known) => known.awaitsRepeat || (known.unfinished && !resting.has(known)));
+    const due = new Set([
+      ...this.stalest(UNREAD_JOBS_A_SWEEP, ({ unreadSince }) => unreadSince !== undefined),
+      ...this.stalest(FINISHED_JOBS_A_SWEEP, ({ unfinished, mayChange }) => !unfinished && mayChange),
+    ]);
+    await this.refresh((known) => known.awaitsRepeat || known.status === "running" || due.has(known));
     for (const [id, known] of [...this.known]) {
       if (known.endedAt !== undefined || clock.now() < known.expiresAt) continue;
       const job = await jobs.end(id, (latest) => expired(latest, clock.now())).catch(ignoring("NOT_FOUND"));
@@ -224,9 +252,16 @@ export class JobIndex {
   }
 
   private async removeOldRecords(keepMs: number): Promise<void> {
-    const ended = [...this.known].flatMap(([id, { endedAt }]) => (endedAt === undefined ? [] : [{ id, endedAt }]));
-    for (const [place, { id, endedAt }] of ended.sort((a, b) => b.endedAt - a.endedAt).entries()) {
-      if (place < MAX_ENDED_JOBS && this.clock.now() - endedAt < keepMs) continue;
+    const ended = this.where(({ endedAt }) => endedAt !== undefined);
+    const excess = new Set(
+      [true, false].flatMap((isUnplanned) => {
+        const alike = ended.filter((known) => known.isUnplanned === isUnplanned);
+        return excessOf(alike, MAX_ENDED_JOBS, (known) => known.endedAt ?? 0);
+      }),
+    );
+    for (const known of ended) {
+      const { id, endedAt = 0 } = known;
+      if (!excess.has(known) && this.clock.now() - endedAt < keepMs) continue;
       // Its request id may have been used again since another coordinator removed it.
       const job = await this.jobs.find(id);
       if (job?.ended?.at === endedAt) {

@@ -1,10 +1,13 @@
 import {
   awaitsRepeat,
   isUnfinished,
+  isUnplanned,
   isUnread,
   type JobRecord,
+  type JobStatus,
   progressOf,
   seenAtOf,
+  statusOf,
   unitCountOf,
 } from "../../shared/jobs/job-record.ts";
 
@@ -13,6 +16,14 @@ const RESERVED_BYTES = { load: 128 * 1024, unit: 2 * 1024 };
 
 /** What a coordinator remembers of each stored job. */
 export interface Known {
+  readonly id: string;
+  readonly user?: string;
+  readonly status: JobStatus;
+  /** Its source, target and query, in lower case. */
+  readonly searchText: string;
+  readonly isUnplanned: boolean;
+  /** Until it has ended, or if a repeat of its request may take its place. */
+  readonly mayChange: boolean;
   readonly createdAt: number;
   readonly expiresAt: number;
   readonly endedAt?: number;
@@ -31,6 +42,12 @@ export function knownOf(job: JobRecord, now: number): Known {
   const { createdAt, expiresAt, ended, plan, load } = job;
   const unitsLeft = load?.phase === "writing" ? unitCountOf(job) - progressOf(job).units : undefined;
   return {
+    id: job.id,
+    user: job.user,
+    status: statusOf(job),
+    searchText: [job.source, job.query, load?.target, ...(job.tables ?? [])].join("\n").toLowerCase(),
+    isUnplanned: isUnplanned(job),
+    mayChange: ended === undefined || ended.reason === "aborted",
     createdAt,
     expiresAt,
     endedAt: ended?.at,
@@ -41,4 +58,25 @@ export function knownOf(job: JobRecord, now: number): Known {
     unreadSince: isUnread(job) ? seenAtOf(job) : undefined,
     reservedBytes: unitsLeft === undefined ? 0 : RESERVED_BYTES.load + unitsLeft * RESERVED_BYTES.unit,
   };
+}
+
+/**
+ * The jobs that must go so that only `most` stay, the first to go first. They are the oldest of the users who have most,
+ * so that one user's flood costs the others nothing.
+ */
+export function excessOf(jobs: readonly Known[], most: number, timeOf: (known: Known) => number): Known[] {
+  if (jobs.length <= most) return [];
+  const counts = new Map<string | undefined, number>();
+  const ranked = jobs
+    .toSorted((a, b) => timeOf(b) - timeOf(a))
+    .map((known) => {
+      const rank = (counts.get(known.user) ?? 0) + 1;
+      counts.set(known.user, rank);
+      return { known, rank };
+    });
+  ranked.sort((a, b) => a.rank - b.rank);
+  return ranked
+    .slice(most)
+    .reverse()
+    .map(({ known }) => known);
 }

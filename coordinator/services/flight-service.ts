@@ -13,6 +13,7 @@ import { isPlanning, type JobRecord, refusalOf } from "../../shared/jobs/job-rec
 import { systemClock as clock } from "../../shared/runtime/clock.ts";
 import { TrawlError } from "../../shared/runtime/errors.ts";
 import type { Sealer } from "../../shared/runtime/sealing.ts";
+import { ADMINISTRATOR } from "../../shared/server/caller.ts";
 import { isJobId } from "../scheduling/ids.ts";
 import { type FlightParts, flightInfo, readable, rowsOf } from "./flight-info.ts";
 import { jobTicketIn } from "./flight-sql/handles.ts";
@@ -69,7 +70,7 @@ export function flightService(parts: FlightParts): FlightServiceHandlers {
       return { schema: schemaBytes(await planner.schema(submissionOf(parseCommand(cmd)).request, signal)) };
     }),
     ListFlights: streaming(async function* () {
-      for (const job of await coordinator.index.newest(LISTED_FLIGHTS)) {
+      for (const job of (await coordinator.index.search(ADMINISTRATOR, { limit: LISTED_FLIGHTS })).jobs) {
         const hasNoStreamsYet = job.plan.log?.arranged === true && isPlanning(job);
         if (hasNoStreamsYet || job.readOnceLeaseMs !== undefined || refusalOf(job, clock.now()) !== undefined) continue;
         // Not the job's command, which may hold secrets.

@@ -11,17 +11,25 @@ import {
   errorOf,
   finishedAtOf,
   isPlanning,
+  JOB_STATUSES,
   type JobRecord,
   type JobStatus,
   progressOf,
   statusOf,
   unitCountOf,
 } from "../../shared/jobs/job-record.ts";
+import { invalidRequest } from "../../shared/runtime/errors.ts";
 import type { Sealer } from "../../shared/runtime/sealing.ts";
 import { loadStatusOf } from "../loads/load-status.ts";
 
 export function timestampOf(ms: number): Timestamp {
   return { seconds: Math.floor(ms / 1000), nanos: (ms % 1000) * 1e6 };
+}
+
+export function statusOfState(state: string | number): JobStatus {
+  const status = JOB_STATUSES.find((name) => state === `JOB_STATE_${name.toUpperCase()}`);
+  if (status === undefined) throw invalidRequest(`No job has the state ${state}.`);
+  return status;
 }
 
 export function jobMessage(job: JobRecord): Job {
@@ -31,7 +39,10 @@ export function jobMessage(job: JobRecord): Job {
   return {
     id: job.id,
     state: `JOB_STATE_${statusOf(job).toUpperCase() as Uppercase<JobStatus>}`,
+    user: job.user,
     source: job.source,
+    query: job.query,
+    tables: job.tables && [...job.tables],
     selection: job.selection && { ...job.selection, columns: [...job.selection.columns] },
     target: (job.load ?? job.follower)?.target,
     follower: followerMessage(job),

@@ -17,10 +17,11 @@ import { sleep, systemClock } from "../../shared/runtime/clock.ts";
 import { collect } from "../../shared/runtime/concurrency.ts";
 import { TrawlError } from "../../shared/runtime/errors.ts";
 import type { Sealer } from "../../shared/runtime/sealing.ts";
+import { ADMINISTRATOR } from "../../shared/server/caller.ts";
 import type { Coordinator } from "../coordinator.ts";
 import type { Planner } from "../planning/planner.ts";
 import { AttemptFollower } from "../scheduling/attempt-follower.ts";
-import { jobMessage, streamTickets, unitMessages } from "./job-messages.ts";
+import { jobMessage, statusOfState, streamTickets, unitMessages } from "./job-messages.ts";
 import { submissionOf } from "./submission.ts";
 
 const WATCH_MS = 500;
@@ -60,9 +61,16 @@ export function scanService(parts: ServiceParts): ScanServiceHandlers {
         shown = now;
       }
     }),
-    List: unary(async ({ limit }) => {
-      const jobs = await coordinator.index.newest(Math.min(limit || LISTED_JOBS.usual, LISTED_JOBS.most));
-      return { jobs: jobs.map(jobMessage) };
+    List: unary(async ({ limit, states, user, source, idPrefix, pageToken }) => {
+      const { jobs, total, nextPage } = await coordinator.index.search(ADMINISTRATOR, {
+        states: states.map(statusOfState),
+        user,
+        source,
+        idPrefix,
+        limit: Math.min(limit || LISTED_JOBS.usual, LISTED_JOBS.most),
+        page: pageToken,
+      });
+      return { jobs: jobs.map(jobMessage), total, nextPageToken: nextPage };
     }),
     ListUnits: streaming(async function* ({ id }) {
       const job = await coordinator.jobs.get(id);

@@ -4,6 +4,7 @@ import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { type ErrorCode, messageOf, notFound, TrawlError } from "../runtime/errors.ts";
 import { bareHost, type HostPort, isLoopback } from "../server/address.ts";
+import { ADMINISTRATOR, type Caller } from "../server/caller.ts";
 import { type ServerSecurity, tokenRefusal } from "../server/security.ts";
 
 const HEADERS = {
@@ -16,6 +17,7 @@ const HEADERS = {
 };
 
 const STATUS: Partial<Record<ErrorCode, number>> = {
+  INVALID_REQUEST: 400,
   UNAUTHENTICATED: 401,
   ACCESS_DENIED: 403,
   NOT_FOUND: 404,
@@ -28,7 +30,13 @@ export interface Route {
   readonly path: string | RegExp;
   /** Only for what tells nothing about the cluster's jobs or workers. */
   readonly isPublic?: boolean;
-  answer(response: ServerResponse, captured: string): void | Promise<void>;
+  answer(response: ServerResponse, captured: string, asked: Asked): void | Promise<void>;
+}
+
+export interface Asked {
+  /** A route must show a caller only what is theirs. On a public route it is nobody. */
+  readonly caller: Caller;
+  readonly query: URLSearchParams;
 }
 
 export interface HttpServer {
@@ -83,7 +91,7 @@ async function answer(
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const [wanted] = (request.url ?? "").split("?");
+  const [wanted, query] = (request.url ?? "").split(/\?(.*)/);
   const route = routes.find(({ path }) => (typeof path === "string" ? path === wanted : path.test(wanted)));
   if (!route?.isPublic) {
     const { headers } = request;
@@ -94,7 +102,9 @@ async function answer(
   if (route.method !== (request.method === "HEAD" ? "GET" : request.method)) {
     return replyText(response.setHeader("allow", route.method), 405, `This page takes ${route.method}.`);
   }
-  await route.answer(response, typeof route.path === "string" ? "" : (route.path.exec(wanted)?.[1] ?? ""));
+  const captured = typeof route.path === "string" ? "" : (route.path.exec(wanted)?.[1] ?? "");
+  const caller = route.isPublic ? { isAdmin: false } : ADMINISTRATOR;
+  await route.answer(response, captured, { caller, query: new URLSearchParams(query) });
 }
 
 /**

@@ -14,8 +14,13 @@ export interface JobRecord {
   readonly id: string;
   /** Tells a repeated submit from another request under the same request id. */
   readonly requestHash: string;
-  /** Without credentials. */
+  /** Its owner. The administrator's jobs have none. */
+  readonly user?: string;
+  /** Without credentials. For a query, the start of its text on one line. */
   readonly source: string;
+  /** A query as it was written, without credentials, and each table that its request named, as `NAME=SOURCE`. */
+  readonly query?: string;
+  readonly tables?: readonly string[];
   /** What the request chose of the source, for people: long texts are cut short. */
   readonly selection?: { readonly columns: readonly string[]; readonly where?: string; readonly limit?: number };
   readonly summary: PlanSummary;
@@ -86,7 +91,8 @@ export interface StreamRecord extends UnitTotals {
   readonly delivered?: boolean;
 }
 
-export type JobStatus = "pending" | "running" | "succeeded" | "failed" | "cancelled" | "expired";
+export const JOB_STATUSES = ["pending", "running", "succeeded", "failed", "cancelled", "expired"] as const;
+export type JobStatus = (typeof JOB_STATUSES)[number];
 
 /** A running reading that has saved nothing for this long has lost its coordinator. */
 const READING_SILENCE_MS = 120_000;
@@ -119,6 +125,11 @@ export function isUnfinished(job: JobRecord): boolean {
 /** Whether it waits for a reader to come, or to come back. */
 export function isUnread(job: JobRecord): boolean {
   return statusOf(job) === "pending";
+}
+
+/** Whether it is the record of a request that failed before it had a plan. */
+export function isUnplanned({ plan, ended }: JobRecord): boolean {
+  return plan.chunks === 0 && ended?.reason === "aborted";
 }
 
 export function unitCountOf({ streams }: JobRecord): number {

@@ -43,7 +43,7 @@ export class JobStore {
   }
 
   /**
-   * The record is written last and only once, or over that of an aborted load. If another coordinator got there first,
+   * The record is written last and only once, or over that of an aborted job. If another coordinator got there first,
    * that one's job is returned. A job gets only room that the jobs under way do not need.
    */
   async create(draft: JobRecord, head: PlanHead, firstPage?: StoredPage): Promise<JobRecord> {
@@ -51,10 +51,7 @@ export class JobStore {
     try {
       const job = { ...draft, plan: { ...draft.plan, chunks: await this.plans.putHead(draft, head) } };
       if (firstPage !== undefined) await this.plans.appendPage(job, 0, firstPage);
-      const old = await this.read(job.id);
-      const replaces = old?.job.ended?.reason === "aborted";
-      if (replaces) await this.removeAttempts({ job: job.id });
-      if (await this.write("optional", job, replaces ? old.revision : 0)) return job;
+      if (await this.insert(job)) return job;
     } catch (error) {
       // After any other error the record may have been written.
       if (isFull(error)) await this.plans.remove(draft);
@@ -63,6 +60,19 @@ export class JobStore {
     const winner = await this.get(draft.id);
     if (winner.plan.name !== draft.plan.name) await this.plans.remove(draft);
     return winner;
+  }
+
+  /** Writes a new record, unless a job that was not aborted has its id. A record that has a plan needs `create`. */
+  async insert(job: JobRecord): Promise<boolean> {
+    for (let round = 0; round < MAX_RACES; round++) {
+      const old = await this.read(job.id);
+      if (old !== undefined && old.job.ended?.reason !== "aborted") return false;
+      // A write that seemed to be refused may have taken effect.
+      if (old?.job.plan.name === job.plan.name) return false;
+      if (old !== undefined) await this.removeAttempts({ job: job.id });
+      if (await this.write("optional", job, old?.revision ?? 0)) return true;
+    }
+    return false;
   }
 
   /**

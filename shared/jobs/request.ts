@@ -19,6 +19,11 @@ export interface ScanRequest {
   readonly patienceMs?: number;
   /** Takes the place of all the above but `options`, which then serve every table that knows them. */
   readonly sql?: SqlRequest;
+  /**
+   * Whose rights it is planned under, and who owns its job. A coordinator sets it from the caller's token, and no client
+   * can. Without it, the request is the administrator's.
+   */
+  readonly user?: string;
 }
 
 export interface SqlRequest {
