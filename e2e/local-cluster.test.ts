@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { program, ROOT } from "../scripts/tools.ts";
 import { eventually, scratchFolder } from "../testing/processes.ts";
 import { CLUSTER_KEY } from "./support/cluster.ts";
@@ -49,6 +51,24 @@ test("it serves scans and the dashboard, outlives a worker, and leaves nothing b
   expect([cluster.child.exitCode, servers.filter(isRunning), readdirSync(folder)]).toEqual([0, [], []]);
 });
 
+test("it takes free ports when its own are in use, and says so", async () => {
+  // A port that this test cannot bind is in use as well.
+  const holders = [7070, 8080].map((port) => createServer((socket) => socket.destroy()).listen(port, "127.0.0.1"));
+  await Promise.allSettled(holders.map((holder) => once(holder, "listening")));
+  onTestFinished(() => holders.map((holder) => holder.close()));
+
+  const cluster = await startLocalCluster(["--workers", "1"], { TRAWL_LISTEN: undefined, TRAWL_HTTP: undefined });
+  onTestFinished(() => cluster.stop("SIGTERM"));
+  const [{ address, http }] = cluster.logged("ready");
+  expect(cluster.output).toContain("trawl: 127.0.0.1:7070 is in use, so the coordinator takes a free port.");
+  expect(cluster.output).toContain("trawl: 127.0.0.1:8080 is in use, so the dashboard takes a free port.");
+  expect(`${address} ${http}`).not.toMatch(/:(7070|8080)\b/);
+  expect((await fetch(`http://${http}/readyz`)).status).toBe(200);
+  const scan = ["scan", "paimon:examples/orders", "--columns", "order_id", "--where", "amount > 2000"];
+  const { stdout } = await trawl([...scan, "--format", "csv", "--coordinator", address], { cwd: ROOT });
+  expect(stdout.toString()).toBe("order_id\n1009\n");
+});
+
 test("the death of NATS stops the rest", async () => {
   const { cluster, pids, servers } = await start(1);
   process.kill(pids.nats, "SIGKILL");
@@ -66,5 +86,5 @@ test("its own death by SIGKILL stops the servers", async () => {
 test("without nats-server it says how to get one", async () => {
   const { status, stderr } = await trawl(["cluster", "--nats-server", join(scratchFolder(), "nats-server")]);
   expect(status).toBe(1);
-  expect(stderr).toMatch(/^trawl: Cannot run .*nats-server.*apt install nats-server.*--nats-server\.\n$/);
+  expect(stderr).toMatch(/^trawl: Cannot run .*nats-server.*apt install nats-server.*brew install.*--nats-server\.\n$/);
 });

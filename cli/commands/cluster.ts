@@ -10,11 +10,9 @@ import { alignColumns } from "../terminal.ts";
 /** Longer than the servers get to stop. */
 const CLEAN_UP_MS = 20_000;
 
-interface LocalClusterFlags extends Pick<LocalClusterSettings, "natsServer" | "workers" | "logLevel"> {
+interface LocalClusterFlags extends Omit<LocalClusterSettings, "coordinatorFlags" | "workerFlags"> {
   memory?: number;
   slots?: number;
-  listen: string;
-  http: string;
   allow?: string[];
   catalogs?: string;
 }
@@ -29,27 +27,33 @@ export function addClusterCommand(program: Command): void {
         wholeNumber(1, 1024),
       ),
     )
-    .addOption(flag("--listen <host:port>", "the coordinator's gRPC address").default(USUAL_ADDRESS))
-    .addOption(flag("--http <host:port>", "the dashboard's address").default("127.0.0.1:8080"))
+    .addOption(
+      flag("--listen <host:port>", "the coordinator's gRPC address; a free port if the default is in use").default(
+        USUAL_ADDRESS,
+      ),
+    )
+    .addOption(
+      flag("--http <host:port>", "the dashboard's address; a free port if the default is in use").default(
+        "127.0.0.1:8080",
+      ),
+    )
     .option("--allow <prefix>", "what requests may reach; repeatable", repeated)
     .option("--catalogs <file>", "a JSON file of named sources with their options and secrets")
     .addOption(flag("--nats-server <path>", "the NATS program").default("nats-server"))
     .addOption(memoryFlag())
     .addOption(logLevelFlag("warn"))
-    .action((flags: LocalClusterFlags) => interruptible((signal) => runCluster(flags, signal), CLEAN_UP_MS));
+    .action((flags: LocalClusterFlags, command: Command) => {
+      const movable = (["listen", "http"] as const).filter((name) => command.getOptionValueSource(name) === "default");
+      return interruptible((signal) => runCluster({ ...flags, movable }, signal), CLEAN_UP_MS);
+    });
 }
 
 async function runCluster(flags: LocalClusterFlags, signal: AbortSignal): Promise<void> {
   const { runLocalCluster } = await import("../local-cluster/local-cluster.ts");
   const { serverLog } = await import("../../shared/runtime/log.ts");
-  const { listen, http, allow = [], catalogs, slots = Math.ceil(availableParallelism() / flags.workers) } = flags;
+  const { allow = [], catalogs, slots = Math.ceil(availableParallelism() / flags.workers) } = flags;
   const memory = flags.memory === undefined ? [] : [`--memory=${Math.round(flags.memory / 2 ** 20)}MB`];
-  const coordinatorFlags = [
-    ...memory,
-    `--listen=${listen}`,
-    `--http=${http}`,
-    ...allow.map((prefix) => `--allow=${prefix}`),
-  ];
+  const coordinatorFlags = [...memory, ...allow.map((prefix) => `--allow=${prefix}`)];
   if (catalogs !== undefined) coordinatorFlags.push(`--catalogs=${catalogs}`);
   await runLocalCluster(
     { ...flags, coordinatorFlags, workerFlags: [...memory, `--slots=${slots}`] },
