@@ -9,6 +9,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 const LONG = [
   "e2e/released/released.test.ts",
   "e2e/paimon/rest.test.ts",
+  "e2e/kubernetes/manifests.test.ts",
   "e2e/mongodb.test.ts",
   "connectors/mongodb/pushdown.test.ts",
   "connectors/mongodb/ranges.test.ts",

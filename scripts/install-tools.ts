@@ -1,10 +1,11 @@
 // Installs all that CI needs into .tools/. Each group has an installer or a folder to itself, so they go side by side.
 import { fork } from "node:child_process";
-import { currentNats, isFromDebian, program, python, TEST_PROGRAMS } from "./tools.ts";
+import { currentNats, isFromDebian, KUBERNETES_PROGRAMS, program, python, TEST_PROGRAMS } from "./tools.ts";
 
 const GROUPS: Record<string, () => unknown> = {
   debian: () => TEST_PROGRAMS.filter(isFromDebian).map(program),
-  conda: () => [...TEST_PROGRAMS.filter((name) => !isFromDebian(name)), "node-24" as const].map(program),
+  conda: () =>
+    [...TEST_PROGRAMS.filter((name) => !isFromDebian(name)), "node-24" as const, ...KUBERNETES_PROGRAMS].map(program),
   "python-tests": () => ["tests", "paimon"].map((name) => python(name)),
   "python-clients": () => ["engines", "clients"].map((name) => python(name)),
   go: currentNats,

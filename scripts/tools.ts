@@ -26,13 +26,18 @@ const PROGRAMS = {
   javac: { conda: "openjdk" },
   mvn: { conda: "maven" },
   go: { conda: "go-nocgo" },
+  etcd: { conda: "etcd" },
+  "kube-apiserver": { conda: "kubernetes-server" },
+  kubectl: { conda: "kubernetes-client" },
 } satisfies Record<string, Origin>;
 
 export type Program = keyof typeof PROGRAMS;
 
-/** What the tests start. Only CI needs the second Node, Go for a current NATS, and Java for its clients. */
+export const KUBERNETES_PROGRAMS: readonly Program[] = ["etcd", "kube-apiserver", "kubectl"];
+
+/** What the tests start. Only CI needs the second Node, Go for a current NATS, Java for its clients, and Kubernetes. */
 export const TEST_PROGRAMS = (Object.keys(PROGRAMS) as Program[]).filter(
-  (name) => !["node-24", "go", "javac", "mvn"].includes(name),
+  (name) => !["node-24", "go", "javac", "mvn", ...KUBERNETES_PROGRAMS].includes(name),
 );
 
 export function isFromDebian(name: Program): boolean {
