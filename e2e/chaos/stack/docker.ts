@@ -108,8 +108,8 @@ export async function startComposeStack(shape: StackShape): Promise<Stack> {
   };
   try {
     await stack.stop(); // What an interrupted run left has other secrets.
-    await compose("up", "--detach", "--build", "--scale", `worker=${shape.workers}`);
-    await compose("run", "--rm", "--no-TTY", "sample-data");
+    await compose("up", "--detach", "--build", "--scale", `worker=${shape.workers}`, "--scale", "sample-data=0");
+    await compose("run", "--rm", "--build", "--no-TTY", "sample-data");
     members = await adoptNew();
     return stack;
   } catch (error) {

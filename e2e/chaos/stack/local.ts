@@ -118,8 +118,7 @@ class LocalServer implements Server {
       collectLog([this.daemon.child.stdout, this.daemon.child.stderr], this.log);
     } else {
       if (isOfKind(this, "nats")) words.push("--config", this.writeFile("nats.conf", NATS_CONFIG));
-      const path = words[0] === "node" ? process.execPath : program(words[0] as Program);
-      this.daemon = new Daemon(path, words.slice(1), variables);
+      this.daemon = new Daemon(programFor(words[0]), words.slice(1), variables);
     }
     return this.daemon;
   }
@@ -157,6 +156,12 @@ class LocalServer implements Server {
       return url === undefined || (await fetch(url).catch(() => undefined))?.ok;
     });
   }
+}
+
+function programFor(name: string): string {
+  if (name === "node") return process.execPath;
+  // No package registry has Silo, so MinIO, of which it is a fork, stands in for it.
+  return program(name === "silo" ? "minio" : (name as Program));
 }
 
 /** A container would not see them, and they could send the samples to another store or the servers to another NATS. */

@@ -3,7 +3,7 @@ x-variables: &variables
   TRAWL_NATS: nats://trawl:${NATS_PASSWORD}@nats:4222,nats-2:4222,nats-3:4222
 
 x-node: &node
-  image: nats:2.10-alpine
+  image: nats:2.15-alpine
   user: "1000:1000"
   expose: ["4222", "6222", "8222"]
   healthcheck:
