@@ -1,8 +1,9 @@
 import type { Format } from "./format.ts";
+import { withWholeVariants } from "./variant/format.ts";
 
 /** Each is loaded on first use, so that a scan pays only for the decoders it needs. */
 const FORMATS = {
-  parquet: async () => (await import("./parquet/index.ts")).parquet,
+  parquet: async () => withWholeVariants((await import("./parquet/index.ts")).parquet),
   orc: async () => (await import("./orc/index.ts")).orc,
   avro: async () => (await import("./avro/index.ts")).avro,
   csv: async () => (await import("./csv/index.ts")).csv,

@@ -104,7 +104,7 @@ export function dorisType(type: DataType): string {
     case "map":
       return `MAP<${itemType(type.key.type)},${itemType(type.value.type)}>`;
     case "struct":
-      return structType(type.fields);
+      return type.annotation === "variant" ? "JSON" : structType(type.fields);
     default:
       return "STRING";
   }

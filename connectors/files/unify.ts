@@ -2,7 +2,7 @@ import type { FileSchema } from "../../formats/format.ts";
 import { commonTextType, settleTextType } from "../../formats/text/unify.ts";
 import { commonType } from "../../shared/columns/compute/cast.ts";
 import { formatType } from "../../shared/columns/schema/format-type.ts";
-import { type DataType, type Field, field, sameType } from "../../shared/columns/types.ts";
+import { type DataType, type Field, field, isVariant, sameType } from "../../shared/columns/types.ts";
 import { TrawlError } from "../../shared/runtime/errors.ts";
 import { adviseOnePartition } from "./partitions.ts";
 import { speltLike } from "./spellings.ts";
@@ -35,6 +35,7 @@ export function unify(schemas: readonly FileSchema[], areInferred: boolean): Fie
 
 /** A file whose footer was not read may have nulls anywhere. */
 function nullable({ name, type }: Field): Field {
+  if (isVariant(type)) return field(name, type);
   if (type.kind === "struct") return field(name, { ...type, fields: type.fields.map(nullable) });
   if (type.kind === "list" || type.kind === "fixedList") return field(name, { ...type, item: nullable(type.item) });
   return field(name, type.kind === "map" ? { ...type, value: nullable(type.value) } : type);

@@ -3,6 +3,7 @@ import { offsetsOf } from "../../shared/columns/compute/compare.ts";
 import type { Field } from "../../shared/columns/types.ts";
 import { numbersOf } from "../../shared/columns/values/numbers.ts";
 import { cached } from "../../shared/runtime/cached.ts";
+import { variantWriter } from "../variant/json.ts";
 import { scalarWriter } from "./write-scalars.ts";
 import { TextSink, type WriteCell } from "./write-sink.ts";
 import { writeJsonString } from "./write-strings.ts";
@@ -57,7 +58,7 @@ function valueWriter(column: Column): WriteCell {
     case "utf8":
       return (sink, row) => writeJsonString(sink, values, offsets[row], offsets[row + 1]);
     case "struct":
-      return objectWriter(type.fields, children);
+      return type.annotation === "variant" ? variantWriter(column, valueWriter) : objectWriter(type.fields, children);
     case "list":
     case "fixedList":
       return itemsWriter(offsetsOf(column), OPEN_LIST, jsonWriter(children[0]), CLOSE_LIST);

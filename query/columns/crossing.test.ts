@@ -239,8 +239,12 @@ describe("special types", () => {
 
   // By Parquet's VariantEncoding.md: a dictionary of "a", and an object whose one field is the 8-bit integer 42.
   const [metadata, value] = [Uint8Array.of(1, 1, 0, 1, 0x61), Uint8Array.of(2, 1, 0, 0, 2, 0x0c, 42)];
-  const VARIANT = { ...structOf({ metadata: BINARY, value: BINARY }), annotation: "variant" };
-  const PAIMON_VARIANT = { kind: "struct", fields: [field("value", BINARY, false), field("metadata", BINARY, false)] };
+  const VARIANT = {
+    kind: "struct",
+    fields: [field("metadata", BINARY, false), field("value", BINARY, false)],
+    annotation: "variant",
+  };
+  const PAIMON_VARIANT = { ...VARIANT, fields: VARIANT.fields.toReversed() };
 
   test.each([
     ["Parquet's", VARIANT, [metadata, value]],

@@ -15,6 +15,7 @@ import {
   NULL,
   UTF8,
   UUID,
+  VARIANT,
 } from "../../shared/columns/types.ts";
 import { columnOf } from "../../shared/columns/values/scalar.ts";
 import { notSupported, type TrawlError } from "../../shared/runtime/errors.ts";
@@ -57,11 +58,6 @@ const SAME_LAYOUT: Partial<Record<SqlType["id"], DataType>> = {
   GEOMETRY: { kind: "binary", annotation: "wkb" },
 };
 
-const VARIANT: DataType = {
-  kind: "struct",
-  fields: [field("metadata", BINARY), field("value", BINARY)],
-  annotation: "variant",
-};
 const MAX_WORD = 2 ** 31 - 1;
 const SECONDS_IN_DAY = 86_400;
 const MAX_DECIMAL = 10n ** 38n - 1n;

@@ -3,7 +3,15 @@ import { getBit } from "../../shared/columns/bitmap.ts";
 import { type Column, isValid, makeColumn, viewAs } from "../../shared/columns/column.ts";
 import { BSON_TYPE } from "../../shared/columns/schema/bson-types.ts";
 import { formatType } from "../../shared/columns/schema/format-type.ts";
-import { BINARY, byteWidth, childFields, type DataType, type Field, namesOf } from "../../shared/columns/types.ts";
+import {
+  BINARY,
+  byteWidth,
+  childFields,
+  type DataType,
+  type Field,
+  isVariant,
+  namesOf,
+} from "../../shared/columns/types.ts";
 import { identifierSpeller, isIdentifier } from "../../shared/columns/values/identifiers.ts";
 import { halfToNumber } from "../../shared/columns/values/scalar.ts";
 import { notSupported } from "../../shared/runtime/errors.ts";
@@ -141,13 +149,6 @@ function fixedBytes(type: TypeOf<"fixedBinary">): InputColumn {
     return makeColumn(BINARY, column.length, { ...column, offsets });
   };
   return { type: { id: "BLOB" }, toStorage };
-}
-
-/** A shredded variant has more parts, and stays a struct. Paimon's variants have no annotation, but always one shape. */
-function isVariant({ fields, annotation }: TypeOf<"struct">): boolean {
-  if (fields.some((part) => part.type.kind !== "binary")) return false;
-  if (annotation === "variant") return namesOf(fields).sort().join() === "metadata,value";
-  return namesOf(fields).join() === "value,metadata" && fields.every((part) => !part.nullable);
 }
 
 function variants({ fields }: TypeOf<"struct">): InputColumn {

@@ -56,6 +56,12 @@ export const UTF8: DataType = { kind: "utf8" };
 export const BINARY: DataType = { kind: "binary" };
 export const UUID: IdentifierType = { kind: "fixedBinary", width: 16, annotation: "uuid" };
 export const OBJECT_ID: IdentifierType = { kind: "fixedBinary", width: 12, annotation: "objectId" };
+/** Paimon's has the same parts in the other order. */
+export const VARIANT: DataType = {
+  kind: "struct",
+  fields: [field("metadata", BINARY, false), field("value", BINARY, false)],
+  annotation: "variant",
+};
 
 export const TICKS_PER_SECOND: Readonly<Record<TimeUnit, bigint>> = {
   s: 1n,
@@ -69,6 +75,10 @@ export const MAX_NESTING = 60;
 
 export function field(name: string, type: DataType, nullable = true): Field {
   return { name, type, nullable };
+}
+
+export function isVariant(type: DataType): boolean {
+  return type.kind === "struct" && type.annotation === "variant";
 }
 
 export function namesOf(fields: readonly { readonly name: string }[]): string[] {

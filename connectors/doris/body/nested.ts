@@ -5,7 +5,7 @@ import { scalarWriter } from "../../../formats/jsonl/write-scalars.ts";
 import { TextSink, type WriteCell } from "../../../formats/jsonl/write-sink.ts";
 import { bufferOf, type Column, isValid } from "../../../shared/columns/column.ts";
 import { offsetsOf } from "../../../shared/columns/compute/compare.ts";
-import { childFields } from "../../../shared/columns/types.ts";
+import { childFields, isVariant } from "../../../shared/columns/types.ts";
 import { numbersOf } from "../../../shared/columns/values/numbers.ts";
 import { invalidRequest, schemaMismatch, TrawlError } from "../../../shared/runtime/errors.ts";
 import type { ColumnType, ScalarType, StructField } from "../column-type.ts";
@@ -41,7 +41,7 @@ function valueWriter(column: Column, into: ColumnType, rules: NestedRules): Writ
     };
     return itemsWriter(column.offsets, OPEN_MAP, writeEntry, CLOSE_MAP);
   }
-  if (into.kind === "struct" && type.kind === "struct") {
+  if (into.kind === "struct" && type.kind === "struct" && !isVariant(type)) {
     const names = type.fields.map(({ name }) => name);
     const writers = positionsOf(into.fields, names, rules).map(
       (at, i): WriteCell =>
@@ -57,7 +57,8 @@ function valueWriter(column: Column, into: ColumnType, rules: NestedRules): Writ
     };
   }
   const isObject = into.kind !== "array" && (type.kind === "struct" || type.kind === "map");
-  if (type.kind !== "utf8" && !isObject) throw wrongShape(`a value of the kind ${type.kind}`, into, rules);
+  if (type.kind !== "utf8" && !isObject && !isVariant(type))
+    throw wrongShape(`a value of the kind ${type.kind}`, into, rules);
   const [read, write] = [bytesReader(column), parsedWriter(into, rules)];
   return (sink, row) => write(sink, parseJson(read(row), into, rules));
 }

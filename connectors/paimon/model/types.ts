@@ -48,7 +48,11 @@ const PLAIN_TYPES = {
   DOUBLE: FLOAT64,
   DATE,
   BLOB: { kind: "binary", large: true },
-  VARIANT: { kind: "struct", fields: [field("value", BINARY, false), field("metadata", BINARY, false)] },
+  VARIANT: {
+    kind: "struct",
+    fields: [field("value", BINARY, false), field("metadata", BINARY, false)],
+    annotation: "variant",
+  },
   // Well-known binary.
   GEOMETRY: BINARY,
   GEOGRAPHY: BINARY,

@@ -31,7 +31,7 @@ function columnHints(child: Hint["child"]): Hint {
 /** Most of these schemas add nothing to Parquet's types, which a search tells faster than parsing does. */
 function jsonHint(metadata: KeyValues, timedeltaUnit?: TimeUnit): Hint | undefined {
   const spark = metadata.get("org.apache.spark.sql.parquet.row.metadata");
-  if (spark?.includes('"interval ')) return sparkHint(objectOfJson(spark));
+  if (spark !== undefined && /"interval |"variant"/.test(spark)) return sparkHint(objectOfJson(spark));
   const pandas = metadata.get("pandas");
   return pandas && /timedelta|datetimetz/.test(pandas)
     ? pandasHint(objectOfJson(pandas)?.columns, timedeltaUnit)
@@ -42,8 +42,11 @@ function jsonHint(metadata: KeyValues, timedeltaUnit?: TimeUnit): Hint | undefin
 function sparkHint(json: unknown): Hint {
   const { fields, elementType, keyType, valueType } = asObject(json) ?? {};
   return {
-    refine: (stored) =>
-      typeof json === "string" && json.startsWith("interval ") ? withSparkType(stored, json) : stored,
+    refine(stored) {
+      // Spark 4.0 does not yet write Parquet's annotation.
+      if (json === "variant" && stored.kind === "struct") return { ...stored, annotation: "variant" };
+      return typeof json === "string" && json.startsWith("interval ") ? withSparkType(stored, json) : stored;
+    },
     child(parent, index, name) {
       if (parent.kind === "list") return sparkHint(elementType);
       if (parent.kind === "map") return columnHints((_, part) => sparkHint(part === 0 ? keyType : valueType));

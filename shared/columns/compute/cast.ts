@@ -31,9 +31,10 @@ export function commonType(a: DataType, b: DataType): DataType | undefined {
   if (a.kind === "null") return b;
   if (b.kind === "null") return a;
   if (a.kind === "struct" && b.kind === "struct") {
-    // The parts of variants that were shredded in two ways do not mean the same.
-    if ((a.annotation ?? b.annotation) !== undefined && !sameType(a, b)) return undefined;
     const fields = commonFields(a.fields, b.fields);
+    // A variant has exactly its two parts.
+    if ((a.annotation ?? b.annotation) !== undefined && fields?.length !== Math.min(a.fields.length, b.fields.length))
+      return undefined;
     return fields && (a.annotation === b.annotation ? { ...a, fields } : { kind: "struct", fields });
   }
   if (a.kind === "map" && b.kind === "map") {

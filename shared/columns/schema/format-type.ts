@@ -59,6 +59,6 @@ export function formatType(type: DataType): string {
     case "map":
       return `MAP<${formatType(type.key.type)}, ${formatTyped(type.value)}>`;
     case "struct":
-      return `STRUCT<${formatFields(type.fields)}>`;
+      return type.annotation === "variant" ? "VARIANT" : `STRUCT<${formatFields(type.fields)}>`;
   }
 }

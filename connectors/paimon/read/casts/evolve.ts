@@ -1,4 +1,5 @@
 import { listFixer } from "../../../../formats/fixed-lists.ts";
+import { storesVariants, unshredder } from "../../../../formats/variant/unshred.ts";
 import { ColumnBuilder } from "../../../../shared/columns/builder.ts";
 import { type Column, isValid, makeColumn } from "../../../../shared/columns/column.ts";
 import { losslessCaster, nullCaster } from "../../../../shared/columns/compute/cast.ts";
@@ -146,10 +147,8 @@ function entriesConverter(
 }
 
 function leaf(decoded: DataType, written: PaimonType, how: Conversion): ColumnConverter {
+  if (written.root === "VARIANT" && storesVariants(decoded)) return unshredder(toDataType(written));
   const restore = restoreType(decoded, toDataType(written));
-  if (restore === undefined && written.root === "VARIANT") {
-    throw notSupported("A VARIANT column is stored shredded, which trawl cannot read. Leave it out with --columns.");
-  }
   if (restore === undefined) throw how.misfit();
   if (written.root === "CHAR" && how.paddedChars) return withoutPadding();
   if (written.root !== "TIMESTAMP_LTZ" || !how.shiftedInstants || how.zone.isUtc) return restore;
