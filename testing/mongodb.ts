@@ -148,6 +148,11 @@ export async function startStandalone(cacheGb?: number, release?: Release): Prom
   return new MongoDeployment([await MongoServer.start("mongod", [], { cacheGb, release })]);
 }
 
+/** A replica set of one member, which is the cheapest deployment that has snapshots and changes. */
+export async function startSingle(release?: Release): Promise<MongoDeployment> {
+  return new MongoDeployment(await startSet("single", 1, [], release), [], { query: "replicaSet=single" });
+}
+
 /** A primary and a secondary that cannot take over, with no authentication. A majority needs both. */
 export async function startPair(release: Release): Promise<MongoDeployment> {
   return new MongoDeployment(await startSet("pair", 2, [], release), [], { query: "replicaSet=pair" });

@@ -7,4 +7,10 @@ export const mongodb: Connector = {
   // The parameters of the URI may name the operator's own files and identity, which the entry must repeat.
   catalogAllows: (root, rest) => [root + (/\?.*/s.exec(rest)?.[0] ?? "")],
   catalogLayout: serverLayout,
+  givesChanges: {
+    label: "mongodb:// collection",
+    options: ["accept-uuid"],
+    recognises: async (request, view) => (await import("./changes/feed.ts")).isCollection(request, view),
+    open: async (request, view) => (await import("./changes/feed.ts")).openFeed(request, view),
+  },
 };

@@ -1,13 +1,16 @@
 import { findColumn } from "../../shared/columns/schema/resolve.ts";
-import { namesOf } from "../../shared/columns/types.ts";
 import { invalidRequest, notFound, TrawlError } from "../../shared/runtime/errors.ts";
 import type { Access } from "../../shared/storage/open-storage.ts";
 import type { Entry, Source, SourceRequest, Table } from "../source.ts";
 import { checkAllowed } from "./allow-list.ts";
+import { headOf } from "./changes/head.ts";
+import { checkHasChanges, planChanges, withRowKind } from "./changes/plan.ts";
+import type { Opened } from "./opened.ts";
 import { type MongoOptions, readOptions } from "./options.ts";
-import { type Opened, planRead } from "./plan.ts";
+import { planRead } from "./plan.ts";
 import { readUnit } from "./read/read.ts";
 import { adviceOnColumns, checkFilterHasColumns, chooseSchema } from "./schema/choose.ts";
+import { idColumnOf } from "./schema/mapping.ts";
 import { describeNamespace, listDatabases, listNamespaces } from "./server/catalog.ts";
 import { Deployment } from "./server/deployment.ts";
 import { explainFailure } from "./server/failure.ts";
@@ -65,14 +68,17 @@ async function open(
     const missing = columns.find((name) => findColumn(name, opened.schema.fields) === undefined);
     checkFilterHasColumns(missing ? `"${missing.replaceAll('"', '""')}" IS NULL` : where, opened.schema);
     const { kind, hasIdIndex } = opened.survey.namespace;
+    const { fields } = opened.schema;
+    const { changes } = opened.options;
+    const key = idColumnOf(fields);
     return {
-      fields: opened.schema.fields,
-      primaryKey:
-        kind === "collection" && hasIdIndex
-          ? namesOf(opened.schema.fields).filter((name) => name === "_id")
-          : undefined,
+      fields: changes === undefined ? fields : withRowKind(fields),
+      primaryKey: kind === "collection" && hasIdIndex ? (key === undefined ? [] : [key.name]) : undefined,
       adviceOnColumns: adviceOnColumns(opened.schema),
-      plan: (selection, hints) => connection.settle(planRead(opened, selection, hints)),
+      plan: (selection, hints) =>
+        connection.settle(
+          changes === undefined ? planRead(opened, selection, hints) : planChanges(opened, changes, selection, hints),
+        ),
       close,
     };
   } catch (error) {
@@ -81,13 +87,17 @@ async function open(
   }
 }
 
-async function openNamespace({ uri, options, deployment }: Connection, signal: AbortSignal): Promise<Opened> {
+function collectionOf(uri: MongoUri): Opened["uri"] {
   const { database, collection } = uri;
-  if (database === undefined || collection === undefined) {
-    const remedy = "End its path in /DATABASE.COLLECTION; trawl ls lists them.";
-    throw invalidRequest(`The MongoDB source names no collection. ${remedy}`);
-  }
+  if (database !== undefined && collection !== undefined) return { ...uri, database, collection };
+  const remedy = "End its path in /DATABASE.COLLECTION; trawl ls lists them.";
+  throw invalidRequest(`The MongoDB source names no collection. ${remedy}`);
+}
+
+async function openNamespace({ uri, options, deployment }: Connection, signal: AbortSignal): Promise<Opened> {
+  const { database, collection } = collectionOf(uri);
   const namespace = await describeNamespace(deployment.client.db(database), collection);
+  if (options.changes !== undefined) checkHasChanges(namespace);
   const survey = new Survey(deployment, namespace, options, signal);
   return {
     uri: { ...uri, database, collection },
@@ -100,10 +110,15 @@ async function openNamespace({ uri, options, deployment }: Connection, signal: A
 
 async function list(source: string, access: Access): Promise<Entry[]> {
   const connection = new Connection(source, access);
-  return connection.settle(entriesOf(connection)).finally(() => connection.deployment.close());
+  return connection.settle(entriesOf(connection, access.signal)).finally(() => connection.deployment.close());
 }
 
-async function entriesOf({ uri, options, deployment: { client } }: Connection): Promise<Entry[]> {
+async function entriesOf({ uri, options, deployment }: Connection, signal: AbortSignal): Promise<Entry[]> {
+  if (options.changes !== undefined) {
+    const { database, collection: name } = collectionOf(uri);
+    return [await headOf(deployment, { database, name }, options, signal)];
+  }
+  const { client } = deployment;
   const { database, collection } = uri;
   if (database === undefined) {
     return (options.databases ?? (await listDatabases(client))).map((name) => ({ name, kind: "database" }));

@@ -9,6 +9,7 @@ import {
   invalidOption,
   type Options,
 } from "../../shared/runtime/options.ts";
+import { boundsOption, type ChangeBounds, positionOption } from "./changes/position.ts";
 import { checkedMapping } from "./schema/mapping.ts";
 
 const SCHEMA_MODES = ["auto", "explicit", "validator", "document", "sample"] as const;
@@ -25,7 +26,7 @@ const URI_DEFAULTS = {
 };
 
 const NAMES = [
-  ...["schema-mode", "schema", "sample-size", "mismatch", "snapshot", "pushdown", "resume"],
+  ...["schema-mode", "schema", "sample-size", "mismatch", "snapshot", "cluster-time", "changes", "pushdown", "resume"],
   ...["split-size", "batch-size", "query-timeout-ms", "catch-up-timeout-ms", "databases"],
 ]
   .map((name) => `mongodb.${name}`)
@@ -36,7 +37,9 @@ export interface MongoOptions {
   readonly schema?: Field[];
   readonly sampleSize: number;
   readonly mismatch: "error" | "null";
-  readonly snapshot: "auto" | "on" | "off";
+  readonly snapshot: "auto" | "on" | "while-kept" | "off";
+  readonly clusterTime?: bigint;
+  readonly changes?: ChangeBounds;
   readonly pushdown: boolean;
   readonly resume?: "replay" | "spool";
   readonly splitBytes?: number;
@@ -57,9 +60,17 @@ export function readOptions(options: Options): MongoOptions {
   count("mongodb.connect-timeout-ms", 1);
   count("mongodb.read-timeout-ms", 0);
   count("mongodb.max-staleness-seconds", 90);
-  const snapshot = choiceOption(options, "mongodb.snapshot", ["auto", "on", "off", "true", "false"]) ?? "auto";
+  const snapshot =
+    choiceOption(options, "mongodb.snapshot", ["auto", "on", "while-kept", "off", "true", "false"]) ?? "auto";
   const databases = options["mongodb.databases"]?.split(",").map((name) => name.trim());
+  const clusterTime = positionOption(options, "mongodb.cluster-time");
+  const changes = boundsOption(options, "mongodb.changes");
+  if (clusterTime !== undefined && changes !== undefined) {
+    throw invalidRequest("Changes are read as of their interval's end. Leave out mongodb.cluster-time.");
+  }
   return {
+    clusterTime,
+    changes,
     ...readSchemaOptions(options),
     sampleSize: count("mongodb.sample-size", 1) ?? 1000,
     mismatch: choiceOption(options, "mongodb.mismatch", ["error", "null"]) ?? "error",

@@ -2,13 +2,12 @@ import { BSON } from "mongodb";
 import type { Plan, PlanHints, PlannedUnit, Selection } from "../source.ts";
 import { UNITS_PER_STREAM } from "../stream-units.ts";
 import { refuseMisleadingTests } from "./misleading-tests.ts";
-import type { MongoOptions } from "./options.ts";
+import { commonSpec, type Opened, WIRE_VERSION } from "./opened.ts";
 import { countNamedIds, type OrderField, projectedNames, pushedFilter } from "./pushdown.ts";
-import { type ChosenSchema, idField } from "./schema/choose.ts";
+import { idField } from "./schema/choose.ts";
 import { kindOf } from "./schema/mapping.ts";
 import type { Namespace } from "./server/catalog.ts";
-import type { Deployment } from "./server/deployment.ts";
-import { expiryWarnings, isRouter, pinTime } from "./server/snapshot.ts";
+import { expiryWarnings, pinTime } from "./server/snapshot.ts";
 import type { MongoSpec, MongoUnit, Resume } from "./spec.ts";
 import type { CollectionSize, Survey } from "./survey.ts";
 import { namespaceOf } from "./uri.ts";
@@ -20,67 +19,42 @@ const UNITS_A_SLOT = 4;
 const MAX_UNITS = 20_000;
 /** A filter must leave room in a command of 16 MiB. */
 const MAX_FILTER_BYTES = 8 * MEBIBYTE;
-/** The first releases that behave so. */
-const WIRE_VERSION = {
-  /** MongoDB 6.0 checks a collection's UUID in a query. */
-  checksUuid: 17,
-  /** MongoDB 8.2 ends a read on a secondary before it deletes a moved chunk that the read needs. */
-  endsStaleReads: 27,
-  /** MongoDB 8.3 is tested to skip the right buckets of a time series, also for times before 1970 or after 2038. */
-  skipsBuckets: 28,
-};
 /** Older secondaries delete it 15 minutes after the move, by default. */
 const MAX_SECONDARY_CURSOR_AGE_MS = 10 * 60 * 1000;
 /** A view made only of these gives its documents in the order of their source. */
 const ORDERLY_STAGES = /^\$(match|project|addFields|set|unset|unwind|replaceRoot|replaceWith|redact|skip|limit)$/;
-
-/** A namespace that was found and given a schema. */
-export interface Opened {
-  readonly uri: MongoSpec["uri"];
-  readonly options: MongoOptions;
-  readonly deployment: Deployment;
-  readonly survey: Survey;
-  readonly schema: ChosenSchema;
-}
 
 export async function planRead(
   opened: Opened,
   selection: Selection,
   hints: PlanHints,
 ): Promise<Plan<MongoSpec, MongoUnit>> {
-  const { uri, options, deployment, survey, schema } = opened;
+  const { options, deployment, survey, schema } = opened;
   const { namespace } = survey;
   refuseMisleadingTests(selection.predicate, selection.fields);
-  const hello = await deployment.client.db("admin").command({ hello: 1 });
-  const isSharded = isRouter(hello);
-  const wireVersion: number = hello.maxWireVersion;
+  const { spec: common, wireVersion } = await commonSpec(opened);
+  const { isSharded } = common;
   const size = await survey.size();
   const projection = await projectionOf(opened, selection);
   const filter = await filterOf(opened, selection, !isSharded && wireVersion >= WIRE_VERSION.skipsBuckets);
   const wanted = wantedShare(size.documents, selection, filter !== undefined);
   const units = await cutUnits(opened, size, wanted < 1 && wanted * size.bytes < MAX_UNIT_BYTES, hints);
   // Last, so that planning uses up none of the snapshot's life.
-  const { snapshot, notBefore, version } = await pinTime(deployment, namespace, options);
+  const { snapshot, notBefore, version } = await pinTime(deployment, namespace, options, options.clusterTime);
   const slots = Math.min(hints.parallelism, units.length);
-  const warnings = snapshot === undefined ? [] : await expiryWarnings(deployment, wanted * size.bytes, slots);
-  const uuid = namespace.kind === "collection" ? namespace.uuid : undefined;
+  const outlastsSnapshot = options.snapshot === "while-kept" && (snapshot ?? notBefore) !== undefined;
+  const mayExpire = snapshot !== undefined && !outlastsSnapshot;
+  const warnings = mayExpire ? await expiryWarnings(deployment, wanted * size.bytes, slots) : [];
   const readsSecondaryShards = isSharded && deployment.client.readPreference.mode !== "primary";
-  const mayMissMoved = readsSecondaryShards && snapshot === undefined && wireVersion < WIRE_VERSION.endsStaleReads;
+  const mayMissMoved = readsSecondaryShards && !mayExpire && wireVersion < WIRE_VERSION.endsStaleReads;
   const spec: MongoSpec = {
-    v: 1,
-    uri,
-    schema: schema.fields,
-    mismatch: options.mismatch,
+    ...common,
+    ...(outlastsSnapshot && { v: 2, outlastsSnapshot }),
     resume: resumeOf(opened, isSharded, selection),
     snapshot,
     notBefore,
-    ...(wireVersion >= WIRE_VERSION.checksUuid ? { uuid } : { listedUuid: uuid }),
-    isSharded,
     filter,
     projection,
-    batchSize: options.batchSize,
-    queryTimeoutMs: options.queryTimeoutMs,
-    catchUpTimeoutMs: options.catchUpTimeoutMs,
     maxCursorAgeMs: mayMissMoved ? MAX_SECONDARY_CURSOR_AGE_MS : undefined,
   };
   const counts = { "estimated documents": size.documents, "filters pushed": filter === undefined ? 0 : 1 };

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { collect } from "../../shared/runtime/concurrency.ts";
 import { type MongoDeployment, RELEASES, startShardedCluster } from "../../testing/mongodb.ts";
 import { createIn, numbered, numbers } from "./testing/documents.ts";
+import { MapFollower } from "./testing/follower.ts";
 import { list, plan, scanRows } from "./testing/scan.ts";
 import { mixedIds } from "./testing/values.ts";
 
@@ -109,6 +110,35 @@ describe.each(RELEASES)("MongoDB %s", (release) => {
         .updateMany({}, { $inc: { n: -100 } });
     }
     await writer.close();
+  });
+
+  test("a follower keeps up with moved shard keys, moved chunks and transactions over both shards", async () => {
+    const documents = numbered(6).map((document) => ({ ...document, side: document.n % 2 }));
+    const follower = new MapFollower(await shard("followed", documents), {
+      "mongodb.schema": "_id NUMBER, n NUMBER, side NUMBER",
+      "mongodb.batch-size": "2",
+    });
+    const collection = mongo.client.db("d").collection<{ _id: number; n: number; side: number }>("followed");
+    const expectEqual = async () => {
+      await follower.step();
+      const rows = follower.rows.sort((a, b) => Number(a._id) - Number(b._id));
+      expect(rows).toEqual(await collection.find().sort({ _id: 1 }).toArray());
+    };
+    await expectEqual();
+    await collection.updateOne({ _id: 0, side: 0 }, { $set: { side: 1 } });
+    await collection.updateOne({ _id: 1, side: 1 }, { $set: { side: 0 } });
+    await expectEqual();
+    await mongo.client.withSession((session) =>
+      session.withTransaction(async () => {
+        await collection.updateMany({}, { $inc: { n: 10 } }, { session });
+        await collection.deleteOne({ _id: 3, side: 1 }, { session });
+      }),
+    );
+    await expectEqual();
+    await mongo.servers[0].command({ moveChunk: "d.followed", find: { side: 0 }, to: "shard1" });
+    expect(await follower.step()).toEqual([]);
+    await collection.insertOne({ _id: 9, n: 9, side: 1 });
+    await expectEqual();
   });
 
   test("a scan fails by name while the majority of a shard lacks acknowledged writes", async () => {

@@ -14,7 +14,8 @@ export type Resume =
   | "spool";
 
 export interface MongoSpec extends ReadTime {
-  readonly v: 1;
+  /** 2 where a worker of version 1 would misread it. */
+  readonly v: 1 | 2;
   readonly uri: MongoUri & { readonly database: string; readonly collection: string };
   readonly schema: readonly Field[];
   readonly mismatch: "error" | "null";
@@ -31,16 +32,20 @@ export interface MongoSpec extends ReadTime {
   readonly batchSize?: number;
   readonly queryTimeoutMs?: number;
   readonly catchUpTimeoutMs?: number;
-  /** Set where an older cursor could miss documents without an error. */
+  /** Whether a unit goes on without the snapshot once that is gone. */
+  readonly outlastsSnapshot?: boolean;
+  /** Set where an older cursor without a snapshot could miss documents and give no error. */
   readonly maxCursorAgeMs?: number;
 }
 
 /** A range of `_id` in the server's order of all types. Bounds are base64 of the BSON of `{_id: value}`. */
 export interface MongoUnit {
-  readonly v: 1;
+  readonly v: 1 | 2;
   readonly namespace: string;
   /** Inclusive. */
   readonly from?: string;
   /** Exclusive. */
   readonly to?: string;
+  /** In place of a range: the changes after one position, up to and with another. */
+  readonly changes?: readonly [string, string];
 }

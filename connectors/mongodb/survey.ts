@@ -60,6 +60,11 @@ export class Survey {
     return { documents, bytes: Math.round((documents * bytes) / Math.max(seen, 1)) };
   }
 
+  async isEmpty(): Promise<boolean> {
+    for await (const { starts } of this.first(1)) if (starts.length > 0) return false;
+    return true;
+  }
+
   /** Whether the first documents have top-level fields beside these. */
   async hasOtherFields(names: readonly string[]): Promise<boolean> {
     const known = new Set([...names, "_id"]);

@@ -1,6 +1,6 @@
 // IEEE 754 decimal128 in its binary encoding: a sign, a 14-bit exponent and a 113-bit coefficient.
 import type { ColumnBuilder } from "../../../shared/columns/builder.ts";
-import type { Bson } from "./layout.ts";
+import { type Bson, TAG } from "./layout.ts";
 
 const EXPONENT_BIAS = 6176;
 const COEFFICIENT_LIMIT = 10n ** 34n;
@@ -22,6 +22,26 @@ export function decimalAt({ view }: Bson, at: number): Decimal | undefined {
   // The standard reads a coefficient of more than 34 digits, in either of its forms, as zero.
   if (((top >>> 29) & 3) === 3 || digits >= COEFFICIENT_LIMIT) return { coefficient: 0n, exponent: 0 };
   return { coefficient: top < 0 ? -digits : digits, exponent: ((top >>> 17) & 0x3fff) - EXPONENT_BIAS };
+}
+
+/** Any kind of number. Its exponent is 0 if it is whole, and otherwise as high as can be. */
+export function exactNumberAt(bson: Bson, tag: number, at: number): Decimal | undefined {
+  if (tag === TAG.int) return { coefficient: BigInt(bson.int32(at)), exponent: 0 };
+  if (tag === TAG.long) return { coefficient: bson.view.getBigInt64(at, true), exponent: 0 };
+  if (tag === TAG.double) return decimalOfDouble(bson.view.getFloat64(at, true));
+  const decimal = decimalAt(bson, at);
+  if (decimal === undefined) return undefined;
+  let { coefficient, exponent } = decimal;
+  for (; exponent < 0 && coefficient % 10n === 0n; exponent++) coefficient /= 10n;
+  return exponent > 0 ? { coefficient: coefficient * 10n ** BigInt(exponent), exponent: 0 } : { coefficient, exponent };
+}
+
+/** Doubling is exact, and a half is five tenths. */
+function decimalOfDouble(value: number): Decimal | undefined {
+  if (!Number.isFinite(value)) return undefined;
+  let places = 0;
+  for (; !Number.isInteger(value); places++) value *= 2;
+  return { coefficient: BigInt(value) * 5n ** BigInt(places), exponent: 0 - places };
 }
 
 /** False, with nothing appended, unless the column holds the value exactly. */

@@ -1,5 +1,7 @@
 // An `_id` on its way from the server, through a unit or a cursor, and back into a query.
-import { BSON } from "mongodb";
+import { isUtf8 } from "node:buffer";
+import { BSON, Int32, Long, ObjectId } from "mongodb";
+import { exactNumberAt } from "./decimal.ts";
 import { Bson, nameBytes, TAG } from "./layout.ts";
 
 const ID = nameBytes("_id");
@@ -21,6 +23,36 @@ export function keyOf(bson: Bson, document: number): BsonKey | undefined {
   const element = bson.find(document, ID);
   if (element < 0) return undefined;
   return parseKey(wrap(bson, bson.bytes[element], bson.valueStart(element)));
+}
+
+/** The `value` of `keyOf`, at a fraction of its cost for the usual types. */
+export function idValueOf(bson: Bson, document: number): unknown {
+  const { tag, at } = idOf(bson, document);
+  if (tag === TAG.objectId) return new ObjectId(bson.bytes.subarray(at, at + 12));
+  if (tag === TAG.int) return new Int32(bson.int32(at));
+  if (tag === TAG.long) return Long.fromBits(bson.int32(at), bson.int32(at + 4));
+  const text = tag === TAG.string ? bson.bytes.subarray(at + 4, at + 3 + bson.int32(at)) : undefined;
+  return text !== undefined && isUtf8(text) ? text.toString() : keyOf(bson, document)?.value;
+}
+
+/** The BSON of `{_id: value}`. */
+export function onlyId(bson: Bson, document: number): Buffer {
+  const { tag, at } = idOf(bson, document);
+  return wrap(bson, tag, at);
+}
+
+/** Equal for two documents only if their `_id`s have the same bytes or, with `numbersByValue`, the same numbers. */
+export function identityOf(bson: Bson, document: number, numbersByValue: boolean): string {
+  return identityOfValue(idOf(bson, document), numbersByValue);
+}
+
+function identityOfValue({ bson, tag, at }: Value, numbersByValue: boolean): string {
+  if (numbersByValue && tag === TAG.int) return `${bson.int32(at)}e0`;
+  const exact = numbersByValue && NUMBERS.includes(tag) ? exactNumberAt(bson, tag, at) : undefined;
+  if (exact !== undefined) return `${exact.coefficient}e${exact.exponent}`;
+  if (!numbersByValue || tag !== TAG.object)
+    return `${tag}:${bson.bytes.toString("latin1", at, bson.valueEnd(tag, at))}`;
+  return JSON.stringify([...bson.elements(at)].map((part) => [part.name, identityOfValue({ ...part, bson }, true)]));
 }
 
 /** Undefined unless the bytes are exactly one `_id`. They may come from a client. */

@@ -20,7 +20,13 @@ export class Batcher {
     private readonly position: ReadPosition,
   ) {}
 
-  *of(documents: Documents): Generator<SourceBatch> {
+  async *all(replies: AsyncIterable<Documents>): AsyncGenerator<SourceBatch> {
+    for await (const documents of replies) yield* this.of(documents);
+    this.position.finish?.();
+    if (this.rows.rowCount > 0) yield* this.cut(END_OF_UNIT);
+  }
+
+  private *of(documents: Documents): Generator<SourceBatch> {
     const { bson, starts } = documents;
     for (let next = 0; next < starts.length; ) {
       if (this.isDue) yield* this.cut(this.position.cursorBefore(bson, starts[next]));
@@ -29,11 +35,6 @@ export class Batcher {
     }
     this.isDue = true;
     yield* this.cut(this.position.cursorBefore());
-  }
-
-  *last(): Generator<SourceBatch> {
-    this.position.finish?.();
-    if (this.rows.rowCount > 0) yield* this.cut(END_OF_UNIT);
   }
 
   /** Returns the index of the first document that it left. */

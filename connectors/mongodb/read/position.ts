@@ -5,7 +5,7 @@ import { invalidRequest, sourceChanged, type TrawlError } from "../../../shared/
 import { type BsonKey, haveDistinctIds, keyOf, parseKey } from "../bson/key.ts";
 import type { Bson } from "../bson/layout.ts";
 
-const FORMAT = { end: 1, key: 2, replay: 3 };
+export const FORMAT = { end: 1, key: 2, replay: 3, changes: 4 };
 const COUNT_BYTES = 6;
 const DIGEST_BYTES = 16;
 
@@ -94,6 +94,6 @@ export class ReplayPosition implements ReadPosition {
   }
 }
 
-function foreignCursor(): TrawlError {
+export function foreignCursor(): TrawlError {
   return invalidRequest("The cursor is not one of this MongoDB work unit.");
 }

@@ -6,10 +6,10 @@ import { timeOf } from "../server/snapshot.ts";
 import type { MongoSpec, MongoUnit } from "../spec.ts";
 
 /** The `find` for a unit, or for its part after an `_id`. */
-export function requestFor(spec: MongoSpec, unit: MongoUnit, after?: BsonKey): CursorRequest {
+export function requestFor(spec: MongoSpec, unit: MongoUnit, after?: BsonKey, only?: Document): CursorRequest {
   const { database, collection } = spec.uri;
   const isKeyed = spec.resume === "key" || spec.resume === "repeated key";
-  const command: Document = { find: collection, ...selectorOf(spec, unit, after) };
+  const command: Document = { find: collection, ...selectorOf(spec, unit, after, only) };
   if (isKeyed) Object.assign(command, { sort: { _id: 1 }, hint: { _id: 1 } });
   if (spec.projection !== undefined) {
     const names = isKeyed || spec.projection.length === 0 ? ["_id", ...spec.projection] : spec.projection;
@@ -17,15 +17,18 @@ export function requestFor(spec: MongoSpec, unit: MongoUnit, after?: BsonKey): C
   }
   const time = timeOf(spec);
   if (spec.snapshot !== undefined) command.readConcern = { level: "snapshot", atClusterTime: time?.atClusterTime };
-  // Whatever the cluster's default is: level `available` would return the copies that a moved chunk leaves behind, and
-  // level `majority` may lag.
-  else command.readConcern = { level: "local", ...(time && { afterClusterTime: time.atClusterTime }) };
+  else {
+    // Whatever the cluster's default is: level `available` would return the copies that a moved chunk leaves behind, and
+    // level `majority` may lag. But a follower must not copy a write that is then rolled back, since no event undoes it.
+    const level = spec.outlastsSnapshot ? "majority" : "local";
+    command.readConcern = { level, ...(time && { afterClusterTime: time.atClusterTime }) };
+  }
   if (spec.uuid !== undefined) command.collectionUUID = new UUID(spec.uuid);
   if (spec.queryTimeoutMs !== undefined) command.maxTimeMS = spec.queryTimeoutMs;
   return { database, collection, command, batchSize: spec.batchSize, clusterTime: time?.clusterTime };
 }
 
-function selectorOf({ filter, isSharded }: MongoSpec, unit: MongoUnit, after: BsonKey | undefined): Document {
+function selectorOf({ filter, isSharded }: MongoSpec, unit: MongoUnit, after?: BsonKey, only?: Document): Document {
   const [from, to] = [boundOf(unit.from), boundOf(unit.to)];
   // Bounds on the index itself cost the server least. But they would lose an `_id` of MaxKey from the last range, and
   // they keep a filter from narrowing the scan and a router from choosing shards.
@@ -36,6 +39,7 @@ function selectorOf({ filter, isSharded }: MongoSpec, unit: MongoUnit, after: Bs
     from && acrossTypes("$gte", from),
     to && acrossTypes("$lt", to),
     after && acrossTypes("$gt", after),
+    only,
     filter && BSON.deserialize(Buffer.from(filter, "base64"), { promoteValues: false }),
   ].filter((condition) => condition !== undefined);
   return conditions.length === 0 ? {} : { filter: { $and: conditions } };

@@ -3,8 +3,9 @@ import type { Field } from "../../../shared/columns/types.ts";
 import { bindWhere } from "../../../shared/predicate/bind.ts";
 import { hasCode, TrawlError } from "../../../shared/runtime/errors.ts";
 import type { MongoOptions } from "../options.ts";
+import type { Namespace } from "../server/catalog.ts";
 import type { Survey } from "../survey.ts";
-import { type ColumnKind, kindOf } from "./mapping.ts";
+import { type ColumnKind, idColumnOf, kindOf } from "./mapping.ts";
 import { restField, sampledFields } from "./sample.ts";
 import { NotRepresentable, validatorFields } from "./validator.ts";
 
@@ -19,10 +20,25 @@ export interface ChosenSchema {
   readonly warnings: readonly string[];
 }
 
-export async function chooseSchema(
-  survey: Survey,
-  { schema, schemaMode, sampleSize }: MongoOptions,
-): Promise<ChosenSchema> {
+export async function chooseSchema(survey: Survey, options: MongoOptions): Promise<ChosenSchema> {
+  const chosen = await schemaOfMode(survey, options);
+  // A deletion gives nothing but the `_id`.
+  if (options.changes === undefined || idColumnOf(chosen.fields) !== undefined) return chosen;
+  return { ...chosen, fields: [await idField(survey), ...chosen.fields] };
+}
+
+/** The validator's columns, if the options take them and it can give them. */
+export function declaredFields(namespace: Namespace, { schema, schemaMode }: MongoOptions): Field[] | undefined {
+  if (schema !== undefined || (schemaMode !== "auto" && schemaMode !== "validator")) return undefined;
+  try {
+    return validatorFields(namespace);
+  } catch (error) {
+    if (error instanceof NotRepresentable) return undefined;
+    throw error;
+  }
+}
+
+async function schemaOfMode(survey: Survey, { schema, schemaMode, sampleSize }: MongoOptions): Promise<ChosenSchema> {
   if (schema !== undefined) return { fields: schema, warnings: [] };
   if (schemaMode === "document") return { fields: DOCUMENT_FIELDS, warnings: [] };
   if (schemaMode === "sample") return { fields: await sampledFields(survey.sample(sampleSize)), warnings: [] };

@@ -119,6 +119,11 @@ export function pathOf(field: Field): string[] {
   return path === undefined || originOf(field) !== "field" ? [field.name] : JSON.parse(path);
 }
 
+/** The column that holds each document's `_id`. */
+export function idColumnOf(fields: readonly Field[]): Field | undefined {
+  return fields.find((field) => originOf(field) === "field" && JSON.stringify(pathOf(field)) === '["_id"]');
+}
+
 /** The column, and then each struct's field, that the names of a filter's column lead through. */
 export function fieldsAlong(names: readonly string[], columns: readonly Field[]): Field[] {
   const field = columns.find(({ name }) => name === names[0]);

@@ -20,6 +20,8 @@ export interface Namespace {
   readonly hasIdIndex: boolean;
 }
 
+export type Named = Pick<Namespace, "database" | "name">;
+
 export async function listDatabases(client: MongoClient): Promise<string[]> {
   const command = { listDatabases: 1, nameOnly: true, authorizedDatabases: true };
   const { databases } = await client.db("admin").command(command, FROM_PRIMARY);

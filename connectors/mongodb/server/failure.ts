@@ -50,6 +50,12 @@ export function isDenied(thrown: unknown): boolean {
   return thrown.code === CODE.unauthorized || (thrown.code === CODE.atlas && !/auth\w* failed/i.test(thrown.message));
 }
 
+/** Whether the server could read the collection as it is now, but not at the snapshot. */
+export function isSnapshotGone(thrown: unknown): boolean {
+  const codes = [CODE.snapshotTooOld, CODE.snapshotUnavailable, CODE.staleChunkHistory, CODE.migrationConflict];
+  return thrown instanceof MongoServerError && codes.includes(thrown.code as number);
+}
+
 /** For `catch` on a request that is optional: gives undefined if the server refuses it, for any reason. */
 export function unlessRefused(thrown: unknown): undefined {
   if (thrown instanceof MongoServerError) return undefined;

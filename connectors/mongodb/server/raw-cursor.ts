@@ -74,7 +74,7 @@ export async function openAndClose(
   });
 }
 
-class RawCursor {
+export class RawCursor {
   private readonly session: ClientSession;
   private id = Long.ZERO;
   /** The request under way. It never rejects. */
@@ -89,14 +89,21 @@ class RawCursor {
     if (request.clusterTime !== undefined) this.session.advanceClusterTime(request.clusterTime);
   }
 
+  /** The latest that the server has told. */
+  get clusterTime(): ClusterTime | undefined {
+    return this.session.clusterTime;
+  }
+
   open(batchSize: number): Promise<Reply> {
     // Before MongoDB 6.0, a view that sorts or groups over 100 MB fails unless it may use the disk.
     const command = { ...this.request.command, allowDiskUse: true };
     return this.send({ ...command, ...("find" in command ? { batchSize } : { cursor: { batchSize } }) }, FIRST_BATCH);
   }
 
-  more(batchSize: number): Promise<Reply> {
-    return this.send({ getMore: this.id, collection: this.request.collection, batchSize }, NEXT_BATCH);
+  /** A change stream waits up to `maxTimeMS` for an event. */
+  more(batchSize: number, maxTimeMS?: number): Promise<Reply> {
+    const { collection } = this.request;
+    return this.send({ getMore: this.id, collection, batchSize, ...(maxTimeMS && { maxTimeMS }) }, NEXT_BATCH);
   }
 
   async close(): Promise<void> {

@@ -1,8 +1,9 @@
 // Which state of a deployment a scan reads: never one from before a write that was acknowledged when it was planned.
-import { BSON, type ClusterTime, type Document, MongoServerError, ReadPreference, type Timestamp } from "mongodb";
-import { notSupported, sourceUnavailable } from "../../../shared/runtime/errors.ts";
+import { BSON, type ClusterTime, type Document, MongoServerError, ReadPreference, Timestamp } from "mongodb";
+import { invalidRequest, notSupported, sourceUnavailable } from "../../../shared/runtime/errors.ts";
+import { describePosition, partsOf, positionOf } from "../changes/position.ts";
 import type { MongoOptions } from "../options.ts";
-import type { Namespace } from "./catalog.ts";
+import type { Named } from "./catalog.ts";
 import type { Deployment, PinnedServer } from "./deployment.ts";
 import { CODE, unlessRefused } from "./failure.ts";
 import { openAndClose } from "./raw-cursor.ts";
@@ -15,7 +16,7 @@ const FIXED_SECONDS = 5;
 /** Base64 of the BSON of a `PinnedTime`. */
 type EncodedTime = string;
 
-interface PinnedTime {
+export interface PinnedTime {
   readonly atClusterTime: Timestamp;
   /** Signed by the cluster. */
   readonly clusterTime: ClusterTime;
@@ -30,16 +31,18 @@ export interface ReadTime {
 }
 
 interface Pin extends ReadTime {
+  /** The time of either. */
+  readonly position?: bigint;
   /** For people. */
   readonly version: string;
 }
 
-type Named = Pick<Namespace, "database" | "name">;
-
+/** Pins the present, or the position `at`. */
 export async function pinTime(
   deployment: Deployment,
   namespace: Named,
   { snapshot: wanted, catchUpTimeoutMs }: MongoOptions,
+  at?: bigint,
 ): Promise<Pin> {
   const noSnapshot = (reason: string): string => {
     if (wanted !== "on") return `no snapshot (${wanted === "off" ? "mongodb.snapshot=off" : `${reason} keeps none`})`;
@@ -48,24 +51,34 @@ export async function pinTime(
   const server = await deployment.pin();
   const latest = await latestTime(deployment, server, namespace);
   if (latest === undefined) {
-    return { version: noSnapshot(namespace.database === "local" ? "the local database" : "a standalone server") };
+    const reason = namespace.database === "local" ? "the local database" : "a standalone server";
+    if (at !== undefined) throw notSupported(`A cluster time was asked for, but ${reason} keeps no history.`);
+    return { version: noSnapshot(reason) };
   }
-  if (wanted === "off") return { notBefore: encode(latest), version: noSnapshot("") };
+  const chosen = (present: PinnedTime): PinnedTime => {
+    if (at === undefined) return present;
+    if (at <= positionOf(present.clusterTime.clusterTime))
+      return { ...present, atClusterTime: new Timestamp(partsOf(at)) };
+    throw invalidRequest(`MongoDB has not reached ${describePosition(at)} yet.`);
+  };
+  const without = (reason: string): Pin => {
+    const time = chosen(latest);
+    return { notBefore: encode(time), position: positionOf(time.atClusterTime), version: noSnapshot(reason) };
+  };
+  if (wanted === "off") return without("");
   try {
     // Left to itself, a server picks the time that a majority has reached, however far behind that is.
     const reply = await awaitTime(server, namespace, latest, "snapshot", catchUpTimeoutMs);
     // The reply may name no time if the collection was dropped just now. Reading it will say so.
     const atClusterTime: Timestamp = reply.cursor.atClusterTime ?? latest.atClusterTime;
-    const { t, i } = atClusterTime;
-    return {
-      snapshot: encode({ atClusterTime, clusterTime: reply.$clusterTime }),
-      version: `snapshot at cluster time ${t}:${i} (${new Date(t * 1000).toISOString().replace(".000", "")})`,
-    };
+    const time = chosen({ atClusterTime, clusterTime: reply.$clusterTime });
+    const position = positionOf(time.atClusterTime);
+    return { snapshot: encode(time), position, version: `snapshot at ${describePosition(position)}` };
   } catch (error) {
     // Only the server knows what lies under a view, or in a collection whose options are hidden.
     const isCapped = hasCode(error, CODE.snapshotUnavailable) && /capped/i.test(error.message);
     if (!isCapped) throw error;
-    return { notBefore: encode(latest), version: noSnapshot("before MongoDB 8.0 a capped collection") };
+    return without("before MongoDB 8.0 a capped collection");
   }
 }
 

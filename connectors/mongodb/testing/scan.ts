@@ -30,9 +30,13 @@ export function list(source: string, how: MongoScanOptions = {}) {
   return listSource(requestOf(source, how), { allow: how.allow, signal: new AbortController().signal });
 }
 
-export async function plan(source: string, how: MongoScanOptions = {}) {
+export function plan(source: string, how: MongoScanOptions = {}) {
+  return planRequest(requestOf(source, how), how);
+}
+
+export async function planRequest(request: ScanRequest, how: MongoScanOptions = {}) {
   const { allow, signal = new AbortController().signal } = how;
-  const planned = await planScan(requestOf(source, how), { allow, signal }, 2, how.streams);
+  const planned = await planScan(request, { allow, signal }, 2, how.streams);
   const job: typeof planned.spec = JSON.parse(JSON.stringify(planned.spec));
   const units: MongoUnit[] = JSON.parse(JSON.stringify(planned.units.map(({ unit }) => unit)));
   const spec = job.connectorSpec as MongoSpec;

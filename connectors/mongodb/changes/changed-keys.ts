@@ -1,0 +1,74 @@
+// The distinct `_id`s of a run of events.
+import type { Document } from "mongodb";
+import { notSupported } from "../../../shared/runtime/errors.ts";
+import { identityOf, idValueOf, onlyId } from "../bson/key.ts";
+import { Bson, type Documents } from "../bson/layout.ts";
+import { type ChangeEvent, tokenOf } from "./events.ts";
+
+/** A cursor names a run by its start, so these two must stay as they are. */
+export const EVENTS_A_RUN = 10_000;
+const KEY_BYTES_A_RUN = 4 * 1024 * 1024;
+
+export class ChangedKeys {
+  /** The first event of each key. */
+  private readonly events = new Map<string, ChangeEvent>();
+  private readonly found = new Set<string>();
+  private last: ChangeEvent | undefined;
+  private eventCount = 0;
+  private keyBytes = 0;
+
+  /** `numbersByValue` is for a key column in which the int 1 and the double 1.0 are the same. */
+  constructor(private readonly numbersByValue: boolean) {}
+
+  get isEmpty(): boolean {
+    return this.eventCount === 0;
+  }
+
+  get isFull(): boolean {
+    return this.eventCount >= EVENTS_A_RUN || this.keyBytes >= KEY_BYTES_A_RUN;
+  }
+
+  /** Where the next run starts. */
+  get endToken(): Buffer {
+    return tokenOf(this.last as ChangeEvent);
+  }
+
+  add(event: ChangeEvent): void {
+    const identity = identityOf(event.bson, event.key, this.numbersByValue);
+    if (!this.events.has(identity)) this.events.set(identity, event);
+    this.last = event;
+    this.eventCount++;
+    this.keyBytes += identity.length;
+  }
+
+  /** The query for their documents. */
+  query(): Document {
+    const $in = Array.from(this.events.values(), ({ bson, key }) => idValueOf(bson, key));
+    if ($in.includes(undefined)) {
+      throw notSupported("A document changed whose _id no query can name, such as a date after the year 275760.");
+    }
+    return { _id: { $in } };
+  }
+
+  /** Notes that a document exists, and tells whether the run began by inserting it. */
+  markFound(bson: Bson, document: number): boolean {
+    const identity = identityOf(bson, document, this.numbersByValue);
+    this.found.add(identity);
+    return this.events.get(identity)?.isInsert === true;
+  }
+
+  /** For each key that was not found, a document that holds only its `_id`. */
+  missing(): Documents {
+    const starts: number[] = [];
+    const documents: Buffer[] = [];
+    let size = 0;
+    for (const [identity, { bson, key }] of this.events) {
+      if (this.found.has(identity)) continue;
+      const document = onlyId(bson, key);
+      documents.push(document);
+      starts.push(size);
+      size += document.length;
+    }
+    return { bson: new Bson(Buffer.concat(documents)), starts };
+  }
+}
