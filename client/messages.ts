@@ -11,13 +11,14 @@ import { TrawlError } from "../shared/runtime/errors.ts";
 const IPC_PREFIX_BYTES = 8;
 
 export function requestMessage(request: ScanRequest): RequestMessage {
-  const { sources, columns, splits, where, shard, sql } = request;
+  const { sources, columns, splits, where, shard, sql, changes } = request;
   if (where?.trim() === "")
     throw new TrawlError("INVALID_PREDICATE", "The predicate is empty. Leave it out to read every row.");
   if (sql?.text === "") throw new TrawlError("INVALID_REQUEST", "The query is empty.");
   return {
     ...request,
     ...(sql === undefined ? { sql } : queryMembers(sql)),
+    changes: changes && { isLog: changes.isLog, order: changes.order, ...changes.interval },
     sources: [...sources],
     columns: [...columns],
     splits: [...splits],

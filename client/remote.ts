@@ -7,7 +7,7 @@ import { decodeProgress } from "../shared/grpc/link-messages.ts";
 import { summaryOf } from "../shared/grpc/summary-message.ts";
 import type { ListedPage } from "../shared/jobs/pages.ts";
 import type { PlanOutline } from "../shared/jobs/plan.ts";
-import type { LoadRequest, ScanRequest } from "../shared/jobs/request.ts";
+import type { FollowRequest, LoadRequest, ScanRequest } from "../shared/jobs/request.ts";
 import { processBudget } from "../shared/reader/frame-budget.ts";
 import { NO_PROGRESS } from "../shared/reader/link.ts";
 import { type RowsMessage, readStream } from "../shared/reader/reader.ts";
@@ -120,6 +120,17 @@ export class RemoteEngine implements Engine {
     return awaitLoad({ status, cancel: () => this.cancel(id, signal), pollMs: LOAD_POLL_MS, job: id }, control);
   }
 
+  follow(
+    { scan, target, targetOptions, ...how }: FollowRequest,
+    stateProbe: string | undefined,
+    signal: AbortSignal,
+  ): Promise<Job> {
+    const message = { load: { scan: requestMessage(scan), target, targetOptions }, ...how, stateProbe };
+    return this.coordinators.ask((client, ...rest) => client.Follow(message, ...rest), signal, {
+      patienceMs: scan.patienceMs,
+    });
+  }
+
   async *plan(request: ScanRequest, signal: AbortSignal): AsyncGenerator<ListedPage> {
     const parts = this.coordinators.stream(
       (client, metadata) => client.Plan({ ...requestMessage(request), followsPlan: true }, metadata),
@@ -149,8 +160,8 @@ export class RemoteEngine implements Engine {
     return (await this.coordinators.ask<{ jobs: Job[] }>((client, ...rest) => client.List({}, ...rest), signal)).jobs;
   }
 
-  job(id: string, signal: AbortSignal): Promise<Job> {
-    return this.coordinators.ask((client, ...rest) => client.GetJob({ id }, ...rest), signal);
+  job(id: string, signal: AbortSignal, patient?: PatientCall): Promise<Job> {
+    return this.coordinators.ask((client, ...rest) => client.GetJob({ id }, ...rest), signal, patient);
   }
 
   units(id: string, signal: AbortSignal): Promise<UnitList__Output[]> {

@@ -1,8 +1,9 @@
 // What `trawl load --follow` needs from a source and from a target. All of it runs in the follower's process, which may
 // have no credentials and only `catalog:` names, so it reaches the source through a `SourceView` alone.
 import type { Field } from "../shared/columns/types.ts";
-import type { Facts } from "../shared/jobs/plan.ts";
+import type { ChangeKey, Facts } from "../shared/jobs/plan.ts";
 import type { LoadRequest, ScanRequest } from "../shared/jobs/request.ts";
+import { invalidRequest } from "../shared/runtime/errors.ts";
 import type { Options } from "../shared/runtime/options.ts";
 import type { Entry } from "./source.ts";
 
@@ -26,8 +27,6 @@ export interface ChangeSource {
   readonly label: string;
   /** Options that mean something only to a follower. */
   readonly options: readonly string[];
-  /** Whether a `catalog:` name stands for such a source. A connector without this gets the names that none claims. */
-  recognises?(request: ScanRequest, view: SourceView): Promise<boolean>;
   open(request: ScanRequest, view: SourceView): Promise<Feed>;
 }
 
@@ -80,7 +79,10 @@ export interface Head {
 export type ChangeOrder = { readonly column: string } | { readonly value: string };
 
 export interface Changes {
-  /** Its table names its `primaryKey`. Without `ROW_KIND`, as in a first copy, every row is an insert. */
+  /**
+   * Its table names its key. `+I` is only for a key that had no row, or whose retraction is among the changes. Without
+   * `ROW_KIND`, as in a first copy, every row is an insert.
+   */
   readonly scan: ScanRequest;
   readonly order: ChangeOrder;
   /** Whether it reads a version that, once it is gone, a restart would ask for in vain. */
@@ -92,7 +94,10 @@ export interface ChangeTarget {
   readonly label: string;
   /** The part of the address that names the table and may not change under a follower. Positions store it. */
   identityOf(address: string): string;
-  optionsFor(order: ChangeOrder): Options;
+  /** It keeps every change as a row, with its kind and its order, instead of applying it. */
+  readonly isLog?: true;
+  /** They take the place of the user's own. */
+  optionsFor(order: ChangeOrder, isFirst: boolean): Options;
   /** Options that save work when a request id is never used for another request, as an interval's is not. */
   readonly uniqueIdOptions: Options;
   /**
@@ -100,6 +105,24 @@ export interface ChangeTarget {
    * It runs beside later intervals, one at a time.
    */
   upkeep?(into: Omit<LoadRequest, "scan">, receipt: Facts): LoadRequest | undefined;
+}
+
+/** Under another key than the source's, an update would leave the old row behind, or a delete would miss its row. */
+export function checkChangeKey(
+  table: string,
+  key: readonly string[],
+  { changeKey = [], keyParts }: Partial<ChangeKey>,
+): void {
+  const parts = Object.entries(keyParts ?? Object.fromEntries(changeKey.map((name) => [name, [name]])));
+  const partsOf = (column: string): readonly string[] | undefined =>
+    parts.find(([name]) => name.toLowerCase() === column.toLowerCase())?.[1];
+  const covered = key.flatMap((column) => partsOf(column) ?? []);
+  const isWhole = parts.every(([, reads]) => reads.every((name) => covered.includes(name)));
+  if (changeKey.length === 0 || (isWhole && key.every(partsOf))) return;
+  throw invalidRequest(
+    `${table} has the key (${key.join(", ")}), but the source's changes have the key (${changeKey.join(", ")}), ` +
+      "so updates and deletes would miss their rows. Give the table the source's key.",
+  );
 }
 
 /** The request's columns and those that say what changed. No columns still means all of them. */

@@ -64,6 +64,7 @@ export async function planLoad(
     planHash: hash.digest("hex"),
     unitCount: scan.units.length,
     fields: outputFields(scan.spec),
+    ...scan.key,
   };
   const prepared = await withTarget(place, bounds.signal, (kind, access) => kind.prepare(facts, access));
   if ("committed" in prepared) {

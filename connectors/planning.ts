@@ -2,14 +2,15 @@
 import { resolveColumn } from "../shared/columns/schema/resolve.ts";
 import type { Field } from "../shared/columns/types.ts";
 import type { PlanHints, PlanPage, ScanPlan } from "../shared/jobs/plan.ts";
-import type { ScanRequest } from "../shared/jobs/request.ts";
-import type { JobSpec } from "../shared/jobs/spec.ts";
+import type { ChangeRules, ScanRequest } from "../shared/jobs/request.ts";
+import type { ChangeWork, JobSpec } from "../shared/jobs/spec.ts";
 import { bindWhere } from "../shared/predicate/bind.ts";
 import { ALWAYS, type Predicate } from "../shared/predicate/predicate.ts";
 import { columnsOf } from "../shared/predicate/rewrite.ts";
 import { invalidRequest, TrawlError } from "../shared/runtime/errors.ts";
 import { redactError } from "../shared/runtime/redact.ts";
 import type { Access } from "../shared/storage/open-storage.ts";
+import { hasKinds, logFields } from "./change-rows.ts";
 import { CONNECTORS, kindOf, loadSource } from "./registry.ts";
 import type { Entry, Plan, Selection, Table, UnitPage } from "./source.ts";
 
@@ -25,8 +26,38 @@ export function planScan(
 ): Promise<ScanPlan> {
   const hints = hintsFor(request, parallelism, streams);
   return withTable(request, bounds, (table) =>
-    planTable({ table, request, allow: bounds.allow }, chooseColumns(table, request.columns), hints),
+    (request.changes ? planChanges : planTable)(
+      { table, request, allow: bounds.allow },
+      chooseColumns(table, request.columns),
+      hints,
+    ),
   );
+}
+
+export function changeKeyOf({ changeKey, primaryKey }: Table<unknown, unknown>): readonly string[] {
+  return changeKey ?? primaryKey ?? [];
+}
+
+/** A first copy without kinds is filtered as any scan is. */
+async function planChanges(opened: OpenTable, chosen: readonly Field[], hints: PlanHints): Promise<ScanPlan> {
+  const { table, request } = opened;
+  const rules = request.changes as ChangeRules;
+  const key = { changeKey: changeKeyOf(table) };
+  const known = [...table.fields, ...(table.hiddenFields ?? [])];
+  const text = hasKinds(chosen) ? request.where : undefined;
+  if (text === undefined && !rules.isLog) return { ...(await planTable(opened, chosen, hints)), key };
+  const tested = columnsOf(bind(text, known));
+  const read = [...chosen, ...known.filter((field) => tested.includes(field.name) && !chosen.includes(field))];
+  const unfiltered = text === undefined ? opened : { ...opened, request: { ...request, where: undefined } };
+  const plan = await planTable(unfiltered, read, hints);
+  const unitSql: ChangeWork = {
+    work: "changes",
+    fields: rules.isLog ? logFields(chosen, rules) : chosen,
+    where: text === undefined ? undefined : { text, fields: known },
+    key: key.changeKey,
+    order: rules.order,
+  };
+  return { ...plan, spec: { ...plan.spec, v: 3, unitSql }, key };
 }
 
 export interface OpenTable extends Pick<PlanningAccess, "allow"> {

@@ -49,6 +49,8 @@ export interface Table<Spec, Unit> {
   readonly hiddenFields?: readonly Field[];
   /** The columns that tell its rows apart, if it has such. */
   readonly primaryKey?: readonly string[];
+  /** If its rows are changes, of which one key may have several: the key of the table that they change. */
+  readonly changeKey?: readonly string[];
   /** For a query that names a column which no table has, if the request's options could give this one more. */
   readonly adviceOnColumns?: string;
   /** Called at most once. */

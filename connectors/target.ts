@@ -1,6 +1,6 @@
 import type { Batch } from "../shared/columns/column.ts";
 import type { Field } from "../shared/columns/types.ts";
-import type { Facts } from "../shared/jobs/plan.ts";
+import type { ChangeKey, Facts } from "../shared/jobs/plan.ts";
 import type { Access } from "../shared/storage/open-storage.ts";
 
 /**
@@ -31,7 +31,8 @@ export interface Target<Spec = unknown, Receipt = unknown> {
   abort(spec: Spec, receipts: readonly Receipt[], access: Access): Promise<void>;
 }
 
-export interface TargetRequest {
+/** Only a follower gives a key. A target that applies changes by its own key calls `checkChangeKey`. */
+export interface TargetRequest extends Partial<ChangeKey> {
   /** As the user wrote it, with a local path made absolute. */
   readonly target: string;
   /** Hexadecimal. The same for every run with one request id, so that a repeat can find what an earlier run committed. */
@@ -48,11 +49,6 @@ export interface TargetRequest {
   /** The job has at most this many units. */
   readonly unitCount: number;
   readonly fields: readonly Field[];
-  /**
-   * Only from a follower: the columns that tell the source's rows apart, and all that a retraction is sure to hold. It is
-   * empty for a source without a key. A table with another key would keep stale rows, so a target refuses it.
-   */
-  readonly changeKey?: readonly string[];
 }
 
 export type Prepared<Spec> =

@@ -16,6 +16,9 @@ import type { Clock } from "../shared/runtime/clock.ts";
 import { messageOf, TrawlError } from "../shared/runtime/errors.ts";
 import type { Log } from "../shared/runtime/log.ts";
 import { type Caller, ownJob } from "../shared/server/caller.ts";
+import type { FollowerContext } from "./followers/follower-runner.ts";
+import { stopped } from "./followers/follower-steps.ts";
+import type { Followers } from "./followers/followers.ts";
 import { settleKept } from "./loads/kept-loads.ts";
 import { cancelling, committed, unstuck } from "./loads/load-record.ts";
 import type { LoadContext } from "./loads/load-runner.ts";
@@ -60,6 +63,8 @@ export interface CoordinatorSetup<Ticket> extends Pick<LoadContext<Ticket>, "ope
   readonly limits: Limits;
   readonly connectors: Connectors;
   readonly hold?: HoldSource;
+  /** Only a server runs followers, so that no other job loads their code. */
+  followers?(context: Omit<FollowerContext, "planner">, index: JobIndex): Followers;
   issueTicket(order: AttemptOrder): Ticket;
   /** Hexadecimal, and never the same twice. */
   uniqueId(): string;
@@ -72,6 +77,7 @@ export class Coordinator<Ticket> {
   readonly jobs: JobStore;
   readonly dispatcher: Dispatcher<Ticket>;
   readonly loads: Loads<Ticket>;
+  readonly followers?: Followers;
   private readonly holds?: SourceHolds;
   private readonly openPlans: OpenPlans;
   private planning = 0;
@@ -83,6 +89,7 @@ export class Coordinator<Ticket> {
       this.loads.observe(job);
       this.openPlans.observe(job);
       this.holds?.observe(job);
+      this.followers?.observe(job);
     });
     this.jobs = this.index.jobs;
     this.holds = setup.hold && new SourceHolds(this.index, log, setup.hold);
@@ -94,6 +101,8 @@ export class Coordinator<Ticket> {
     this.dispatcher = new Dispatcher({ ...context, bus, workers: () => this.registry.workers }, setup.issueTicket);
     const [commit, abort] = [connectors.commit.bind(connectors), connectors.abort.bind(connectors)];
     this.loads = new Loads({ ...context, dispatcher: this.dispatcher, open, bytesFrom, commit, abort }, setup.uniqueId);
+    const steps = { submit: this.submit.bind(this), cancel: this.cancel.bind(this), uniqueId: setup.uniqueId };
+    this.followers = setup.followers?.({ ...context, ...steps }, this.index);
   }
 
   get parallelism(): number {
@@ -149,9 +158,11 @@ export class Coordinator<Ticket> {
 
   async cancel(id: string): Promise<JobRecord> {
     const { bus, clock, log } = this.setup;
-    const job = await this.jobs.end(id, (latest) =>
-      latest.load ? cancelling(latest, JOB_CANCELLED) : cancelled(latest, clock.now()),
-    );
+    const job = await this.jobs.end(id, (latest) => {
+      if (latest.follower) return stopped(latest, JOB_CANCELLED, clock.now());
+      return latest.load ? cancelling(latest, JOB_CANCELLED) : cancelled(latest, clock.now());
+    });
+    if (job.follower) await this.followers?.cleanUp(job);
     if (job.ended?.reason !== "cancelled" && job.load?.phase !== "aborting") return job;
     log.info({ job: id }, "job cancelled");
     bus.publish("cancelled", { job: id });
@@ -169,7 +180,15 @@ export class Coordinator<Ticket> {
   }
 
   close(): void {
-    for (const part of [this.registry, this.index, this.loads, this.openPlans, this.dispatcher, this.holds])
+    for (const part of [
+      this.followers,
+      this.registry,
+      this.index,
+      this.loads,
+      this.openPlans,
+      this.dispatcher,
+      this.holds,
+    ])
       part?.close();
   }
 

@@ -13,6 +13,7 @@ import { systemClock as clock, sleep } from "../shared/runtime/clock.ts";
 import { type RunningServer, type ServerSettings, secureServer } from "../shared/server/settings.ts";
 import { Coordinator, type Limits } from "./coordinator.ts";
 import { dashboardRoutes } from "./dashboard/routes.ts";
+import { Followers } from "./followers/followers.ts";
 import type { Reach } from "./planning/catalogs.ts";
 import { Planner } from "./planning/planner.ts";
 import { randomId } from "./scheduling/ids.ts";
@@ -43,6 +44,7 @@ export async function startCoordinator(settings: CoordinatorSettings): Promise<R
     uniqueId: randomId,
     connectors: planner,
     hold: holdSource,
+    followers: (context, index) => new Followers({ ...context, planner }, index, limits.jobs),
     open: (assignment, cursor, signal) => workers.openAttempt(assignment, cursor, signal),
     bytesFrom: (assignment) => workers.bytesFrom(assignment),
     issueTicket: (attempt) => sealTicket(sealer, { v: 1, kind: "attempt", ...attempt }),

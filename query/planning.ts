@@ -4,7 +4,7 @@ import { planScan, scanSchema } from "../connectors/planning.ts";
 import type { Field } from "../shared/columns/types.ts";
 import type { LoadPlan, ScanPlan } from "../shared/jobs/plan.ts";
 import type { LoadRequest, ScanRequest } from "../shared/jobs/request.ts";
-import type { QueryAccess } from "./job/open-query.ts";
+import type { FollowedTable, QueryAccess } from "./job/open-query.ts";
 import type { QueryDescription } from "./job/plan-query.ts";
 
 const queries = () => import("./job/plan-query.ts");
@@ -25,6 +25,10 @@ export async function planLoadRequest(request: LoadRequest, access: QueryAccess,
 export async function requestSchema(request: ScanRequest, access: QueryAccess): Promise<Field[]> {
   if (request.sql === undefined) return scanSchema(request, access);
   return (await describeQueryRequest(request, access)).fields;
+}
+
+export async function findFollowedTable(request: ScanRequest, access: QueryAccess): Promise<FollowedTable> {
+  return (await import("./job/open-query.ts")).followedTable(request, access);
 }
 
 export async function describeQueryRequest(request: ScanRequest, access: QueryAccess): Promise<QueryDescription> {

@@ -11,7 +11,7 @@ const WIDE_COLUMNS = 500;
 serveTasks(async function* (task: ThreadTask, context) {
   if (task === "warm engine") return (await import("../query/job/thread-engine.ts")).threadEngine().warm();
   const { v, load, options } = task.spec;
-  if (v !== 1 && v !== 2)
+  if (![1, 2, 3].includes(v))
     throw new TrawlError("UNSUPPORTED", `This worker is too old for job format ${v}. Upgrade it.`);
   if (countColumns(task.spec.readFields) >= WIDE_COLUMNS) context.expectOldGarbage();
   try {

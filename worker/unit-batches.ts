@@ -1,5 +1,6 @@
+import { changeRows } from "../connectors/change-rows.ts";
 import { countBatch } from "../query/job/counted-units.ts";
-import type { UnitTask } from "../shared/jobs/spec.ts";
+import { scannedFields, type UnitTask } from "../shared/jobs/spec.ts";
 import { filteredBatches, type UnitBatch } from "./filtered-batches.ts";
 import type { Profiler } from "./profiler.ts";
 
@@ -18,6 +19,8 @@ export async function* unitBatches(
     return yield* (await import("./sql-batches.ts")).sqlBatches(task, unitSql, signal, profiler, limit);
   }
   const batches = filteredBatches(task, signal, profiler, limit);
-  if (unitSql?.work !== "count") return yield* batches;
-  for await (const found of batches) yield { ...found, batch: countBatch(found.batch.rowCount) };
+  if (unitSql === undefined || unitSql.work === "copy") return yield* batches;
+  const change = unitSql.work === "changes" ? changeRows(unitSql, scannedFields(task.spec)) : undefined;
+  for await (const found of batches)
+    yield { ...found, batch: change?.(found.batch) ?? countBatch(found.batch.rowCount) };
 }

@@ -50,6 +50,11 @@ function recordOf(job: Job) {
     where: job.selection?.where || undefined,
     limit: job.selection?.limit,
     target: target || undefined,
+    ...(job.follower && {
+      stateFolder: job.follower.state,
+      position: job.follower.position || undefined,
+      lagSeconds: job.follower.lagSeconds,
+    }),
     version: plan?.version,
     warnings: plan?.warnings,
     units,

@@ -12,16 +12,24 @@ const EARLY_THREADS = 2;
 
 const planning = () => import("../../connectors/planning.ts");
 
-/** `ownsProcess` lets a small scan hold up the calling thread, which a library must not do to its host. */
-export function embeddedEngine(threadCount = availableParallelism(), ownsProcess = false): Engine {
+/**
+ * `ownsProcess` lets a small scan hold up the calling thread, which a library must not do to its host. `keepsThreads` is for
+ * a caller that runs one short job after another until its process ends.
+ */
+export function embeddedEngine(
+  threadCount = availableParallelism(),
+  ownsProcess = false,
+  keepsThreads = false,
+): Engine {
+  const kept = keepsThreads ? unitThreads(threadCount, false) : undefined;
   const start = async ({ sql }: ScanRequest, runner?: UnitRunner): Promise<EmbeddedCluster> => {
-    const threads = unitThreads(threadCount, ownsProcess);
+    const threads = kept ?? unitThreads(threadCount, ownsProcess);
     // Planning waits for this one, so it starts first.
     if (sql !== undefined) (await import("../../query/job/thread-engine.ts")).threadEngine().warm();
     if (runner === undefined) threads.warm(EARLY_THREADS);
     if (runner === undefined && sql !== undefined) warmEngines(threads);
     const finals = sql && (await import("../../worker/final/worker-finals.ts")).workerFinals;
-    return new (await import("./cluster.ts")).EmbeddedCluster(runner ?? threads, finals);
+    return new (await import("./cluster.ts")).EmbeddedCluster(runner ?? (kept ? borrowed(kept) : threads), finals);
   };
   return {
     scan: async (request, control) =>
@@ -34,6 +42,11 @@ export function embeddedEngine(threadCount = availableParallelism(), ownsProcess
     schema: async (request, signal) => (await import("../../query/planning.ts")).requestSchema(request, { signal }),
     list: async (request, signal) => (await planning()).listSource(request, { signal }),
   };
+}
+
+function borrowed(threads: UnitThreads): UnitRunner {
+  const settle = (): Promise<void> => threads.settle();
+  return { size: threads.size, run: threads.run.bind(threads), settle, close: settle };
 }
 
 /** A failure here shows again when a unit needs the engine. */

@@ -12,7 +12,7 @@ import {
   invalidOption,
   type Options,
 } from "../../shared/runtime/options.ts";
-import { COMMIT_TS, ROW_KIND } from "./body/changes.ts";
+import { COMMIT_TS, ROW_KIND } from "../changes.ts";
 import { quoteName } from "./table.ts";
 
 const INTEGERS = ["TINYINT", "SMALLINT", "INT", "BIGINT", "LARGEINT"];

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { hasCode, invalidRequest, notSupported } from "../../shared/runtime/errors.ts";
 import { booleanOption, checkOptionNames, integerOption } from "../../shared/runtime/options.ts";
 import type { Access } from "../../shared/storage/open-storage.ts";
+import { checkChangeKey } from "../changes.ts";
 import type { Target } from "../target.ts";
 import { addressOf } from "./address.ts";
 import { bodyHeaders, SEQUENCE } from "./body/body.ts";
@@ -35,13 +36,15 @@ export const dorisTarget: Target<DorisSpec, DorisReceipt> = {
   // A unit's label is made of the whole plan.
   needsWholePlan: true,
 
-  async prepare({ target, job, requestHash, run, planHash, fields, unitCount }, access) {
+  async prepare({ target, job, requestHash, run, planHash, fields, unitCount, changeKey, keyParts }, access) {
     checkOptionNames(access.options, OPTIONS);
     const maxUnits = integerOption(access.options, "max-loads", 1) ?? MAX_LOADS;
     const checksId = booleanOption(access.options, "check-request-id") ?? true;
     const address = addressOf(target, access);
     const client = new DorisClient(address, access);
     const table = await describeTable(client);
+    const key = table.columns.filter(({ isKey }) => isKey).map(({ name }) => name);
+    if (table.model === "Unique") checkChangeKey(table.name, key, { changeKey, keyParts });
     const mapping = mappingOf(fields, table, access.options);
     const units = Math.min(unitCount, maxUnits);
     const content = [planHash, units, bodyHeaders({ ...mapping, format: "json" }).columns, mapping.order];

@@ -10,7 +10,6 @@ export const mongodb: Connector = {
   givesChanges: {
     label: "mongodb:// collection",
     options: ["accept-uuid"],
-    recognises: async (request, view) => (await import("./changes/feed.ts")).isCollection(request, view),
     open: async (request, view) => (await import("./changes/feed.ts")).openFeed(request, view),
   },
 };

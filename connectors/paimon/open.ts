@@ -39,6 +39,7 @@ export async function openTable(request: PaimonRequest, access: Access): Promise
   return {
     ...columns,
     primaryKey: auditLog ? undefined : views[0].schema.primaryKeys,
+    changeKey: views[0].schema.primaryKeys,
     async plan(selection, hints) {
       const filterFields = supply.filterFields?.(columns, request.where);
       const { units, rest, states } = await supply.firstPage(selection, hints).catch(async (error) => {

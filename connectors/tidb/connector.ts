@@ -17,7 +17,6 @@ export const ticdc: Connector = {
   givesChanges: {
     label: "ticdc: feed",
     options: ["initial"],
-    recognises: async (request, view) => (await import("./feed/follow.ts")).isFeed(request, view),
     open: async (request, view) => (await import("./feed/follow.ts")).openFeed(request, view),
   },
 };

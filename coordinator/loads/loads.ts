@@ -1,27 +1,20 @@
 import type { JobRecord } from "../../shared/jobs/job-record.ts";
 import { messageOf } from "../../shared/runtime/errors.ts";
 import { backOff } from "../../shared/runtime/retry.ts";
+import { Silences } from "../scheduling/silences.ts";
 import { adopted, isKeptTooLong, needsRunner } from "./load-record.ts";
 import { type LoadContext, LoadRunner } from "./load-runner.ts";
 
 /**
- * A runner saves every second. The silence is timed on this coordinator's own clock, so clocks need not agree. A takeover
- * throws away the units under way, and the owner may only be slow: so each owner gets longer, until a unit is finished.
+ * A runner saves every second. A takeover throws away the units under way, and the owner may only be slow: so each owner
+ * gets longer, until a unit is finished.
  */
 const SILENCE_MS = { first: 4_000, longest: 32_000 };
-/** Records are read at every sweep. A longer gap means that this process or NATS stood still, and is not the owner's. */
-const MAX_GAP_MS = 3_000;
-
-interface Watch {
-  readonly mark: string;
-  readonly seenAt: number;
-  readonly silentMs: number;
-}
 
 /** The loads that this coordinator runs. It adopts any whose record has stopped changing. */
 export class Loads<Ticket> {
   private readonly runners = new Map<string, { runner?: LoadRunner<Ticket> }>();
-  private readonly watched = new Map<string, Watch>();
+  private readonly silences = new Silences();
   private closed = false;
 
   constructor(
@@ -33,16 +26,10 @@ export class Loads<Ticket> {
   observe(job: JobRecord): void {
     if (isKeptTooLong(job, this.context.clock.now())) this.adopt(job);
     if (!needsRunner(job) || this.runners.has(job.id)) {
-      this.watched.delete(job.id);
+      this.silences.forget(job);
       return;
     }
-    const { epoch, seenAt } = job.streams[0];
-    const mark = `${job.plan.name} ${epoch} ${seenAt}`;
-    const now = this.context.clock.now();
-    const watch = this.watched.get(job.id);
-    const gapMs = now - (watch?.seenAt ?? now);
-    const silentMs = watch?.mark === mark ? watch.silentMs + Math.min(gapMs, MAX_GAP_MS) : 0;
-    this.watched.set(job.id, { mark, seenAt: now, silentMs });
+    const silentMs = this.silences.measure(job, this.context.clock.now());
     if (silentMs >= backOff(job.load?.idleOwners || 1, SILENCE_MS.first, SILENCE_MS.longest)) this.adopt(job);
   }
 

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import type { CatalogLayout } from "../../connectors/connector.ts";
-import { connectorOf } from "../../connectors/registry.ts";
+import { connectorOf, kindOf } from "../../connectors/registry.ts";
+import type { Entry } from "../../connectors/source.ts";
+import type { ScanRequest } from "../../shared/jobs/request.ts";
 import { messageOf, TrawlError } from "../../shared/runtime/errors.ts";
 import { didYouMean } from "../../shared/runtime/nearest.ts";
 import type { Options } from "../../shared/runtime/options.ts";
@@ -50,6 +52,23 @@ export function parseCatalogs(text: string): Catalogs {
       error instanceof z.ZodError ? z.prettifyError(error) : `It is not JSON${position ? ` at ${position}` : ""}.`;
     throw new TrawlError("INVALID_REQUEST", `The file of --catalogs is wrong. ${cause}`);
   }
+}
+
+/** Lists the catalogs, each with the name of its connector. */
+export const CATALOG_CONNECTORS: ScanRequest = {
+  sources: [SCHEME],
+  options: { connectors: "true" },
+  columns: [],
+  auditLog: false,
+  splits: [],
+};
+
+export function listCatalogs(catalogs: Catalogs = {}, { connectors }: Options): Entry[] {
+  return Object.entries(catalogs).map(([name, { source }]) => ({
+    name,
+    kind: "catalog",
+    ...(connectors === "true" && { details: { connector: kindOf(source) } }),
+  }));
 }
 
 export function asksForCatalogs(sources: readonly string[]): boolean {

@@ -1,6 +1,12 @@
 import { abortLoad, commitLoad, planRest } from "../../connectors/loading.ts";
 import { listSource } from "../../connectors/planning.ts";
-import { describeQueryRequest, planLoadRequest, planRequest, requestSchema } from "../../query/planning.ts";
+import {
+  describeQueryRequest,
+  findFollowedTable,
+  planLoadRequest,
+  planRequest,
+  requestSchema,
+} from "../../query/planning.ts";
 import { serveTasks } from "../../shared/runtime/thread-server.ts";
 import { browseCatalogs } from "./catalog-browsing.ts";
 import type { PlannerTask } from "./planner.ts";
@@ -14,6 +20,8 @@ async function answer(task: Exclude<PlannerTask, { kind: "planRest" }>, signal: 
       return requestSchema(task.request, queryAccess(task, signal));
     case "describe":
       return describeQueryRequest(task.request, queryAccess(task, signal));
+    case "followedTable":
+      return findFollowedTable(task.request, queryAccess(task, signal));
     case "list":
       return listSource(task.request, { allow: task.allow, signal });
     case "constant":

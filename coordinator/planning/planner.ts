@@ -1,5 +1,6 @@
 import type { LoadOrder } from "../../connectors/loading.ts";
 import type { Entry } from "../../connectors/source.ts";
+import type { FollowedTable } from "../../query/job/open-query.ts";
 import type { QueryDescription } from "../../query/job/plan-query.ts";
 import type { IpcMessage } from "../../shared/columns/ipc/messages.ts";
 import type { Field } from "../../shared/columns/types.ts";
@@ -13,7 +14,7 @@ import { SharedThreads } from "../../shared/runtime/shared-threads.ts";
 import { COLLECT_LESS, COLLECT_MORE, setV8Flags } from "../../shared/runtime/v8-flags.ts";
 import type { Connectors } from "../coordinator.ts";
 import type { BrowsedSchema, BrowseQuery } from "./catalog-browsing.ts";
-import { asksForCatalogs, bindNames, type Catalogs, type Reach } from "./catalogs.ts";
+import { asksForCatalogs, bindNames, type Catalogs, listCatalogs, type Reach } from "./catalogs.ts";
 import type { ConstantQuery } from "./constant-query.ts";
 import { bindRequest } from "./query-access.ts";
 
@@ -28,7 +29,7 @@ type Bound<Request> = { readonly request: Request; readonly allow?: readonly str
 export type PlannerTask =
   | ({ readonly kind: "plan"; readonly parallelism: number; readonly streams: number } & Bound<ScanRequest>)
   | { readonly kind: "planRest"; readonly spec: JobSpec; readonly rest: unknown }
-  | ({ readonly kind: "schema" | "describe" | "list" } & Bound<ScanRequest>)
+  | ({ readonly kind: "schema" | "describe" | "list" | "followedTable" } & Bound<ScanRequest>)
   | { readonly kind: "constant"; readonly query: ConstantQuery }
   | { readonly kind: "browse"; readonly query: BrowseQuery; readonly catalogs: Catalogs }
   | ({ readonly kind: "planLoad"; readonly order: LoadOrder } & Bound<LoadRequest>)
@@ -62,7 +63,15 @@ export class Planner implements Connectors {
 
   async list(request: ScanRequest, signal: AbortSignal): Promise<Entry[]> {
     if (!asksForCatalogs(request.sources)) return this.ask({ kind: "list", ...this.bind(request) }, signal);
-    return Object.keys(this.reach.catalogs ?? {}).map((name) => ({ name, kind: "catalog" }));
+    return listCatalogs(this.reach.catalogs, request.options);
+  }
+
+  async followedTable(request: ScanRequest, signal: AbortSignal): Promise<FollowedTable> {
+    return this.ask({ kind: "followedTable", ...this.bind(request) }, signal);
+  }
+
+  reachOf(_user: string | undefined): Reach {
+    return this.reach;
   }
 
   /** The result of a query that reads no table. Undefined if it must be a job all the same. */

@@ -69,8 +69,13 @@ export class JobIndex {
     return this.count((known) => known.unfinished);
   }
 
+  /** Followers do not count, or they could leave no room for their own loads. */
   get running(): number {
-    return this.count((known) => known.unfinished && known.unreadSince === undefined);
+    return this.count((known) => known.unfinished && known.unreadSince === undefined && !known.follower);
+  }
+
+  get followers(): Known[] {
+    return [...this.known.values()].filter(({ follower }) => follower !== undefined);
   }
 
   /** By the latest record that has been seen, which an answer that came late is not. */
@@ -80,7 +85,7 @@ export class JobIndex {
   }
 
   runningOf(user: string): number {
-    return this.count((known) => known.user === user && known.status === "running");
+    return this.count((known) => known.user === user && known.status === "running" && !known.follower);
   }
 
   /** Of all jobs that the caller may see. Another coordinator's changes count from the next sweep or search. */
@@ -212,7 +217,7 @@ export class JobIndex {
     ]);
     await this.refresh((known) => known.awaitsRepeat || known.status === "running" || due.has(known));
     for (const [id, known] of [...this.known]) {
-      if (known.endedAt !== undefined || clock.now() < known.expiresAt) continue;
+      if (known.endedAt !== undefined || known.follower || clock.now() < known.expiresAt) continue;
       const job = await jobs.end(id, (latest) => expired(latest, clock.now())).catch(ignoring("NOT_FOUND"));
       if (job?.ended?.reason === "expired") this.log.info({ job: id }, "job expired");
     }

@@ -1,3 +1,4 @@
+import type { FollowerRecord } from "../../shared/jobs/follower-record.ts";
 import {
   awaitsRepeat,
   isUnfinished,
@@ -36,16 +37,18 @@ export interface Known {
   /** Only while it waits for a reader. */
   readonly unreadSince?: number;
   readonly reservedBytes: number;
+  /** Only of a follower that runs. */
+  readonly follower?: Pick<FollowerRecord, "reachedAt">;
 }
 
 export function knownOf(job: JobRecord, now: number): Known {
-  const { createdAt, expiresAt, ended, plan, load } = job;
+  const { createdAt, expiresAt, ended, plan, load, follower } = job;
   const unitsLeft = load?.phase === "writing" ? unitCountOf(job) - progressOf(job).units : undefined;
   return {
     id: job.id,
     user: job.user,
     status: statusOf(job),
-    searchText: [job.source, job.query, load?.target, ...(job.tables ?? [])].join("\n").toLowerCase(),
+    searchText: [job.source, job.query, (load ?? follower)?.target, ...(job.tables ?? [])].join("\n").toLowerCase(),
     isUnplanned: isUnplanned(job),
     mayChange: ended === undefined || ended.reason === "aborted",
     createdAt,
@@ -56,6 +59,7 @@ export function knownOf(job: JobRecord, now: number): Known {
     unfinished: isUnfinished(job),
     awaitsRepeat: ended === undefined && awaitsRepeat(job),
     unreadSince: isUnread(job) ? seenAtOf(job) : undefined,
+    follower: ended ? undefined : follower && { reachedAt: follower.reachedAt },
     reservedBytes: unitsLeft === undefined ? 0 : RESERVED_BYTES.load + unitsLeft * RESERVED_BYTES.unit,
   };
 }

@@ -55,7 +55,7 @@ export function jobMessage(job: JobRecord): Job {
     error: errorOf(job),
     createdAt: timestampOf(job.createdAt),
     finishedAt: finishedAt === undefined ? undefined : timestampOf(finishedAt),
-    expiresAt: timestampOf(job.ended?.at ?? job.expiresAt),
+    expiresAt: job.follower && !job.ended ? undefined : timestampOf(job.ended?.at ?? job.expiresAt),
   };
 }
 

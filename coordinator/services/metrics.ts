@@ -1,10 +1,12 @@
-import { Counter, exponentialBuckets, Histogram, Registry } from "prom-client";
+import { Counter, exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
 import type { Bus } from "../../shared/dispatch/bus.ts";
 import type { LedgerListener } from "../../shared/dispatch/reading-ledger.ts";
 import { addGauge, metricsRoute } from "../../shared/http/metrics-route.ts";
 import type { Route } from "../../shared/http/server.ts";
 import { OUTCOMES } from "../../shared/jobs/attempt-record.ts";
+import { lagSecondsOf } from "../../shared/jobs/follower-record.ts";
 import type { Coordinator } from "../coordinator.ts";
+import type { JobIndex } from "../scheduling/job-index.ts";
 
 export function coordinatorMetrics({ dispatcher, registry: cluster, index }: Coordinator<Uint8Array>, bus: Bus): Route {
   const registry = new Registry();
@@ -15,8 +17,24 @@ export function coordinatorMetrics({ dispatcher, registry: cluster, index }: Coo
   gauge("trawl_cluster_jobs", "Pending and running jobs of the cluster.", () => index.unfinished);
   gauge("trawl_cluster_workers", "Workers of the cluster.", () => cluster.workers.length);
   gauge("trawl_cluster_slots", "Slots of all workers.", () => cluster.slots);
+  followerLags(registry, index);
   dispatcher.listener = counters(registry);
   return metricsRoute(registry, bus);
+}
+
+/** Every coordinator reports every follower, so that the lag of one whose coordinator has died goes on growing. */
+function followerLags(registry: Registry, index: JobIndex): void {
+  const lags: Gauge = new Gauge({
+    name: "trawl_follower_lag_seconds",
+    help: "How far a follower's target is behind its source, or how long its first copy has taken.",
+    labelNames: ["job_id"],
+    registers: [registry],
+    collect() {
+      lags.reset();
+      for (const { id, follower, createdAt } of index.followers)
+        lags.set({ job_id: id }, lagSecondsOf({ reachedAt: follower?.reachedAt ?? createdAt }, Date.now()) ?? 0);
+    },
+  });
 }
 
 function counters(registry: Registry): LedgerListener {

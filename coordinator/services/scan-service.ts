@@ -15,10 +15,12 @@ import { outputFields } from "../../shared/jobs/spec.ts";
 import type { JobLink, JobMessage } from "../../shared/reader/link.ts";
 import { sleep, systemClock } from "../../shared/runtime/clock.ts";
 import { collect } from "../../shared/runtime/concurrency.ts";
-import { TrawlError } from "../../shared/runtime/errors.ts";
+import { invalidRequest, TrawlError } from "../../shared/runtime/errors.ts";
 import type { Sealer } from "../../shared/runtime/sealing.ts";
 import { ADMINISTRATOR } from "../../shared/server/caller.ts";
 import type { Coordinator } from "../coordinator.ts";
+import { DEFAULT_POLL_MS } from "../followers/follow.ts";
+import type { Followers } from "../followers/followers.ts";
 import type { Planner } from "../planning/planner.ts";
 import { AttemptFollower } from "../scheduling/attempt-follower.ts";
 import { jobMessage, statusOfState, streamTickets, unitMessages } from "./job-messages.ts";
@@ -50,12 +52,25 @@ export function scanService(parts: ServiceParts): ScanServiceHandlers {
       const submission = { ...submissionOf(scan), readOnce: false, wholePlan: false, into: { target, targetOptions } };
       return jobMessage(await coordinator.submit(submission, signal));
     }),
+    Follow: unary(async ({ load, state, pollMs = DEFAULT_POLL_MS, stateProbe }, signal) => {
+      if (!load?.scan || load.target === "" || state === "" || load.scan.requestId !== "")
+        throw invalidRequest('A follower needs a "load" with a source, a target and no request id, and a "state".');
+      const { target, targetOptions } = load;
+      const request = { scan: submissionOf(load.scan).request, target, targetOptions, state, pollMs };
+      return jobMessage(await (coordinator.followers as Followers).start(request, stateProbe || undefined, signal));
+    }),
     GetJob: unary(async ({ id }) => jobMessage(await coordinator.jobs.get(id))),
     Watch: streaming(async function* ({ id }, signal) {
       for (let shown = ""; !signal.aborted; await sleep(systemClock, WATCH_MS, signal)) {
         const job = await coordinator.jobs.get(id);
         const message = jobMessage(job);
-        const now = JSON.stringify([message.state, message.progress, message.units, message.planning]);
+        const now = JSON.stringify([
+          message.state,
+          message.progress,
+          message.units,
+          message.planning,
+          job.follower?.reportCount,
+        ]);
         if (now !== shown) yield message;
         if (!isUnfinished(job)) return;
         shown = now;

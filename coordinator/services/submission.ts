@@ -1,8 +1,9 @@
 // A ScanRequest as it arrives: in protobuf, or in its JSON form as a Flight command.
 
 import { z } from "zod";
+import { MAX_ORDER } from "../../connectors/changes.ts";
 import type { ScanRequest__Output } from "../../proto/generated/trawl/v1/ScanRequest.ts";
-import { parseShard, type SqlRequest } from "../../shared/jobs/request.ts";
+import { type ChangeRules, parseShard, type SqlRequest } from "../../shared/jobs/request.ts";
 import { parameterMessage, parameterOf, parametersFrom } from "../../shared/jobs/sql-parameters.ts";
 import { invalidRequest } from "../../shared/runtime/errors.ts";
 import { didYouMean } from "../../shared/runtime/nearest.ts";
@@ -74,7 +75,8 @@ export function parseCommand(bytes: Uint8Array): RequestMessage {
   if (unknown !== undefined)
     throw invalidRequest(`The command has an unknown field "${unknown}".${didYouMean(unknown, known)}`);
   const { data, error } = COMMAND.safeParse(Object.fromEntries(entries));
-  if (data !== undefined) return { ...data, parameters: parametersFrom(data.parameters).map(parameterMessage) };
+  if (data !== undefined)
+    return { ...data, changes: null, parameters: parametersFrom(data.parameters).map(parameterMessage) };
   throw invalidRequest(`The command's field ${error.issues[0].path.join(".")} is wrong: ${error.issues[0].message}.`);
 }
 
@@ -95,6 +97,7 @@ export function submissionOf(message: RequestMessage): Submission & { readonly d
     patienceMs: message.patienceMs,
     shard: message.shard === "" ? undefined : parseShard(message.shard),
     sql: sqlOf(message),
+    changes: changeRulesOf(message),
   };
   if (!Number.isSafeInteger(request.seed ?? 0)) throw invalidRequest('"seed" must be below 2^53.');
   if ((request.patienceMs ?? 0) > MAX_PATIENCE_MS) throw invalidRequest("The patience can be at most 30 days.");
@@ -102,6 +105,14 @@ export function submissionOf(message: RequestMessage): Submission & { readonly d
   // A worker cannot plan, so it cannot serve a plan that grows only as it is read.
   const wholePlan = (readOnce && !message.followsPlan) || (direct && (limit ?? request.sql) !== undefined);
   return { request, streams: streams || 1, requestId: requestId || undefined, readOnce, wholePlan, direct };
+}
+
+function changeRulesOf({ changes }: RequestMessage): ChangeRules | undefined {
+  if (changes === null) return undefined;
+  const { isLog, order, follower, number } = changes;
+  if (!/^\d{0,19}$/.test(order) || BigInt(order) > MAX_ORDER || !/^[\w-]{0,64}$/.test(follower))
+    throw invalidRequest('"changes" has an order or a follower that no follower would send.');
+  return { isLog, order: order || undefined, interval: follower === "" ? undefined : { follower, number } };
 }
 
 function sourcesOf({ source, sources }: Pick<RequestMessage, "source" | "sources">): string[] {

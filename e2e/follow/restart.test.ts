@@ -11,7 +11,7 @@ import { Follower } from "./follower.ts";
 const [doris, cluster] = await Promise.all([startDoris(), startCluster({ workers: 1 })]);
 const ON_CLUSTER = ["--coordinator", cluster.address];
 let follower: Follower;
-afterEach(() => follower.stop());
+afterEach(() => follower.stop("SIGTERM"));
 afterAll(() => Promise.all([doris.stop(), cluster.stop()]));
 
 /** The table counts a row twice if it is loaded twice. */
@@ -25,7 +25,7 @@ async function loadedButNotRecorded(flags) {
   const args = [feed.source, doris.uri("shop.orders"), "--state", state, ...flags];
   follower = new Follower(args);
   await follower.reaches(now + 2n);
-  await follower.stop();
+  await follower.stop("SIGTERM");
   const done = readdirSync(state).filter((name) => name.endsWith(".done"));
   rmSync(join(state, done[0]));
   return { feed, args, now };

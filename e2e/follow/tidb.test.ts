@@ -184,7 +184,10 @@ test("it waits for a table's first change, and stops at a new column and at a TR
     new RegExp(`^1 .*"TRUNCATE TABLE orders" at ${truncatedAt} truncates the table.*ticdc.accept-ddl=${truncatedAt}`),
   );
   expect(doris.rows("shop.orders")).toEqual([{ id: "2", n: "20" }]);
-  expect(readdirSync(state)).toEqual(["2.done", "2.json", "3.json"].map((name) => `interval-00000000000${name}`));
+  expect(readdirSync(state)).toEqual([
+    expect.stringMatching(/^claim-000000000002-/),
+    ...["2.done", "2.json", "3.json"].map((name) => `interval-00000000000${name}`),
+  ]);
 
   create("id INT, n INT");
   await keep(new Follower([...args, "-o", `ticdc.accept-ddl=${truncatedAt}`])).reaches(end - 1n);

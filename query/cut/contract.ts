@@ -1,6 +1,8 @@
 // What cutting a query takes and gives. `admitQuery` lists a query's tables, the caller finds their fields, and
 // `cutQuery` says what each scan does and what is left for the final step.
 import type { DataType, Field } from "../../shared/columns/types.ts";
+import type { ChangeKey } from "../../shared/jobs/plan.ts";
+import type { ChangeRules } from "../../shared/jobs/request.ts";
 
 /** A table as the query names it. It may hold a credential, so only `label` may be shown or stored. */
 export interface TableName {
@@ -19,6 +21,13 @@ export interface QueryParameter {
   readonly text: string | null;
 }
 
+export interface ChangeOptions extends ChangeRules {
+  /** The columns of the table's key. */
+  readonly key: readonly string[];
+  /** Otherwise every row is an insert. */
+  readonly hasKinds: boolean;
+}
+
 export interface CutOptions {
   /** The fields of each of the query's `tables`. */
   readonly tables: readonly (readonly Field[])[];
@@ -26,6 +35,8 @@ export interface CutOptions {
   readonly parameters?: readonly QueryParameter[];
   /** What `now()` and its like stand for. */
   readonly nowMs: number;
+  /** Set if the one table holds a follower's changes. */
+  readonly changes?: ChangeOptions;
 }
 
 /** The name under which a per-unit query reads its window of batches. */
@@ -68,6 +79,8 @@ export interface CutQuery {
    * mix the rows of two runs. `unitSql` is never volatile.
    */
   readonly volatile?: string;
+  /** Of changes, if the result holds all of their key. */
+  readonly key?: ChangeKey;
 }
 
 /** What planning found for one scan, for EXPLAIN. Each line is shown as it is, such as "units: 3 of 12 files". */

@@ -4,6 +4,7 @@ import { cached } from "../../shared/runtime/cached.ts";
 import { hasCode } from "../../shared/runtime/errors.ts";
 import { type Description, type FunctionFacts, type SqlEngine, SqlError, type Table } from "../engine/engine.ts";
 import type { AdmittedQuery } from "./admit.ts";
+import { addChangeColumns, carryChanges } from "./changes.ts";
 import type { CutOptions, CutQuery, QueryScan } from "./contract.ts";
 import { shieldFieldCasts } from "./field-casts.ts";
 import { Constants } from "./filters/constants.ts";
@@ -55,9 +56,10 @@ export async function cutQuery(
   engine: SqlEngine,
   signal?: AbortSignal,
 ): Promise<CutQuery> {
-  const { tables, parameters = [], nowMs } = options;
+  const { tables, parameters = [], nowMs, changes } = options;
   const dialect = new Dialect(engine, signal);
   const tree = structuredClone(query.tree);
+  if (changes !== undefined) addChangeColumns(tree, tables[0], changes);
   bindParameters(tree, query.parameters, parameters);
   const unfixedClock = fixClock(tree, bind(tree, tables), nowMs);
   const sql = await dialect.print(tree);
@@ -69,6 +71,13 @@ export async function cutQuery(
       .filter((name) => name !== ""),
   );
   const functions = await engine.functions([...names.add("count_star")], signal);
+  if (changes !== undefined) {
+    inlineCtes(tree, bind(tree, tables));
+    const key = carryChanges(tree, new Analysis(bind(tree, tables), functions), changes);
+    // The rewritten tree holds some nodes several times, and cutting changes nodes where they stand.
+    const rewritten = { ...query, tree: JSON.parse(JSON.stringify(tree)), parameters: [] };
+    return { ...(await cutQuery(rewritten, { tables, nowMs }, engine, signal)), key };
+  }
   const prepared = { tree, tables, functions, sqlTypes, dialect };
   const volatile = unfixedClock ?? volatilePart(tree, functions);
   const uncut = (): Work => ({

@@ -25,6 +25,11 @@ export interface QueryTable extends OpenTable {
   readonly fields: readonly Field[];
 }
 
+export interface FollowedTable {
+  readonly name: string;
+  readonly source: ScanRequest;
+}
+
 export interface OpenQuery {
   readonly request: ScanRequest;
   readonly sql: SqlRequest;
@@ -38,8 +43,8 @@ export async function withOpenQuery<Result>(
   use: (opened: OpenQuery) => Promise<Result>,
 ): Promise<Result> {
   const sql = request.sql as SqlRequest;
-  checkHasOnlySql(request);
-  const opener = new TableOpener(request.options, sql, access);
+  checkHasOnlySql(request.changes ? { ...request, auditLog: false } : request);
+  const opener = new TableOpener(request, sql, access);
   try {
     const finder = new TableFinder(sql, access.findInCatalogs);
     // Two names for one source are one table, so that the query sees only one version of it.
@@ -61,6 +66,18 @@ export async function withOpenQuery<Result>(
   } finally {
     await opener.close();
   }
+}
+
+/** The one table of a follower's query: its name among the request's `tables`, and the request that reads it whole. */
+export async function followedTable(request: ScanRequest, access: QueryAccess): Promise<FollowedTable> {
+  const sql = request.sql as SqlRequest;
+  checkHasOnlySql(request);
+  const { tables, isExplain } = await admitQuery(sql.text, threadEngine(), access.signal);
+  if (tables.length !== 1 || isExplain) throw invalidRequest("With --follow, a query is one SELECT from one table.");
+  const finder = new TableFinder(sql, access.findInCatalogs);
+  const source = scanRequestOf(finder.find(tables[0]), request.options, sql);
+  finder.checkOptionsAreUsed(tables);
+  return { name: tables[0].parts.join("."), source };
 }
 
 function withAdvice(error: unknown, tables: readonly QueryTable[]): unknown {
@@ -94,15 +111,15 @@ class TableOpener {
   private readonly refusals: UnknownOption[] = [];
 
   constructor(
-    private readonly shared: Options,
+    private readonly request: ScanRequest,
     private readonly sql: SqlRequest,
     private readonly access: QueryAccess,
   ) {
-    this.optionSets = [shared];
+    this.optionSets = [request.options];
   }
 
   async openAll(tables: readonly SqlTable[]): Promise<OpenTable[]> {
-    const opening = tables.map((table) => this.open(table, this.shared, tables.length));
+    const opening = tables.map((table) => this.open(table, this.request.options, tables.length));
     // All must have settled before any is closed.
     await Promise.allSettled(opening);
     return Promise.all(opening);
@@ -114,7 +131,7 @@ class TableOpener {
 
   private async open(found: SqlTable, shared: Options, tableCount: number): Promise<OpenTable> {
     const { bind = (request) => ({ request, allow: this.access.allow }), signal } = this.access;
-    const { request, allow } = bind(scanRequestOf(found, shared, this.sql));
+    const { request, allow } = bind({ ...scanRequestOf(found, shared, this.sql), auditLog: this.request.auditLog });
     this.optionSets.push(request.options);
     try {
       const opened = { request, allow, table: await openTable(request, { allow, signal }) };

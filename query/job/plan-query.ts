@@ -1,12 +1,13 @@
 // Turns a query into the plan of one job, the same way wherever it runs.
+import { checkOrderIsFree, hasKinds } from "../../connectors/change-rows.ts";
 import { type LoadOrder, planLoad } from "../../connectors/loading.ts";
-import { hintsFor, planTable } from "../../connectors/planning.ts";
+import { changeKeyOf, hintsFor, planTable } from "../../connectors/planning.ts";
 import { type Field, field, UTF8 } from "../../shared/columns/types.ts";
 import type { LoadPlan, ScanPlan } from "../../shared/jobs/plan.ts";
-import type { LoadRequest, ScanRequest } from "../../shared/jobs/request.ts";
+import type { ChangeRules, LoadRequest, ScanRequest } from "../../shared/jobs/request.ts";
 import type { UnitSql } from "../../shared/jobs/spec.ts";
 import { invalidRequest } from "../../shared/runtime/errors.ts";
-import type { CutQuery, QueryScan } from "../cut/contract.ts";
+import type { ChangeOptions, CutQuery, QueryScan } from "../cut/contract.ts";
 import { cutQuery, describeQuery } from "../cut/cut-query.ts";
 import { explainQuery } from "../cut/explain.ts";
 import { type Description, ENGINE_VERSION } from "../engine/engine.ts";
@@ -68,13 +69,24 @@ async function describe(opened: OpenQuery, signal: AbortSignal): Promise<QueryDe
   return { fields: [...(await cut(opened, signal)).fields], parameters };
 }
 
-async function cut({ sql, query, tables }: OpenQuery, signal: AbortSignal): Promise<CutQuery> {
+async function cut({ request, sql, query, tables }: OpenQuery, signal: AbortSignal): Promise<CutQuery> {
+  if (request.changes && tables.length !== 1) throw invalidRequest("A query over changes reads one table.");
+  const changes = request.changes && changeOptionsOf(tables[0], request.changes);
   const options = {
     tables: tables.map(({ fields }) => fields),
     parameters: parametersOf(sql, query.parameters),
     nowMs: Date.now(),
+    changes,
   };
-  return cutQuery(query, options, threadEngine(), signal);
+  const parts = await cutQuery(query, options, threadEngine(), signal);
+  if (changes === undefined || changes.isLog || parts.key !== undefined) return parts;
+  const key = changes.key.join(", ");
+  throw invalidRequest(`The query must select the source's key (${key}), since a delete holds nothing else.`);
+}
+
+function changeOptionsOf({ table, fields }: QueryTable, rules: ChangeRules): ChangeOptions {
+  checkOrderIsFree(fields, rules);
+  return { ...rules, key: changeKeyOf(table), hasKinds: hasKinds(fields) };
 }
 
 async function planCut(
@@ -96,9 +108,13 @@ async function planCut(
     const text = `SELECT unnest([${lines.join(", ")}])`;
     return { ...finalPlan(text, EXPLAIN_FIELDS, [], { allow }), query: query.redacted };
   }
-  if (finalSql === undefined) return { ...plans[0], query: query.redacted };
+  if (finalSql === undefined) return { ...plans[0], query: query.redacted, key: parts.key };
   const inputs = scans.map(({ input, table }, i) => ({ input, label: tables[table].label, plan: plans[i] }));
-  return { ...finalPlan(finalSql, fields, inputs, { allow, patienceMs: request.patienceMs }), query: query.redacted };
+  return {
+    ...finalPlan(finalSql, fields, inputs, { allow, patienceMs: request.patienceMs }),
+    query: query.redacted,
+    key: parts.key,
+  };
 }
 
 /** `result` is given if the scan's rows go straight to the user. Only then can there be several streams. */

@@ -1,4 +1,5 @@
 // What a job's record holds of a follower.
+import type { Progress } from "../reader/link.ts";
 import type { Facts } from "./plan.ts";
 
 export interface FollowerRecord {
@@ -14,12 +15,14 @@ export interface FollowerRecord {
   readonly reports: readonly Facts[];
   /** The job of the interval under way. */
   readonly load?: string;
-  /** It has claimed its state folder, so any later claim is another follower's. */
-  readonly hasClaimed?: true;
+  /** The sums of the intervals that have been loaded. */
+  readonly loaded?: Progress;
+  /** Its file in the state folder, by which it knows when another follower has taken that over. */
+  readonly claim?: string;
   /** Tells a coordinator whether its own write was the one that took the follower over. */
   readonly owner?: string;
 }
 
-export function lagSecondsOf({ reachedAt }: FollowerRecord, now: number): number | undefined {
+export function lagSecondsOf({ reachedAt }: Pick<FollowerRecord, "reachedAt">, now: number): number | undefined {
   return reachedAt === undefined ? undefined : Math.max(0, now - reachedAt) / 1_000;
 }

@@ -9,8 +9,8 @@ import type { Facts, PlanOutline, PlanSummary } from "./plan.ts";
 import type { PlanTotals, UnitTotals } from "./plan-totals.ts";
 
 export interface JobRecord {
-  /** 2 if the plan has a `log`, so that a release which knows only 1 does not take the first page for all of it. */
-  readonly v: 1 | 2;
+  /** 2 if the plan has a `log`, so that a release which knows only 1 does not take the first page for all of it. A follower's is 3. */
+  readonly v: 1 | 2 | 3;
   readonly id: string;
   /** Tells a repeated submit from another request under the same request id. */
   readonly requestHash: string;

@@ -4,7 +4,7 @@ import { TrawlError } from "../runtime/errors.ts";
 import type { AttemptPage } from "./attempt-record.ts";
 import { deflated, inflated, noSuchJob, parsed } from "./encoding.ts";
 import type { JobRecord } from "./job-record.ts";
-import { type PlanHead, PlanStore, type StoredPage } from "./plan-store.ts";
+import { type FollowerHead, type PlanHead, PlanStore, type StoredPage } from "./plan-store.ts";
 import { type Purpose, Reserve } from "./reserve.ts";
 import { ignoringFull, isFull, type Store } from "./store.ts";
 
@@ -46,7 +46,7 @@ export class JobStore {
    * The record is written last and only once, or over that of an aborted job. If another coordinator got there first,
    * that one's job is returned. A job gets only room that the jobs under way do not need.
    */
-  async create(draft: JobRecord, head: PlanHead, firstPage?: StoredPage): Promise<JobRecord> {
+  async create(draft: JobRecord, head: PlanHead | FollowerHead, firstPage?: StoredPage): Promise<JobRecord> {
     await this.reserve.makeWhole();
     try {
       const job = { ...draft, plan: { ...draft.plan, chunks: await this.plans.putHead(draft, head) } };
@@ -152,7 +152,7 @@ export class JobStore {
     // The id becomes part of a NATS subject, where other characters have a meaning.
     const entry = /^[\da-f]{1,64}$/.test(id) ? await this.store.get(`job.${id}`) : undefined;
     if (entry === undefined) return undefined;
-    const job = parsed<JobRecord>(entry.bytes, id, 2);
+    const job = parsed<JobRecord>(entry.bytes, id, 3);
     this.observe(job);
     return { job, revision: entry.revision };
   }

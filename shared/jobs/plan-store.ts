@@ -6,6 +6,7 @@ import { deflated, inflated, noSuchJob } from "./encoding.ts";
 import type { JobRecord } from "./job-record.ts";
 import type { PlannedUnit } from "./plan.ts";
 import type { PlanTotals } from "./plan-totals.ts";
+import type { FollowRequest } from "./request.ts";
 import type { Purpose, Reserve } from "./reserve.ts";
 import type { JobSpec } from "./spec.ts";
 import { MAX_VALUE_BYTES, READS_AT_ONCE, type Store } from "./store.ts";
@@ -16,6 +17,12 @@ export interface PlanHead {
   readonly spec: JobSpec;
   /** The units of each stream, if planning found them all at once. Otherwise they are in pages. */
   readonly streams: readonly (readonly unknown[])[];
+}
+
+/** A follower has no plan. Its request is stored in the place of one, and sealed as one is. */
+export interface FollowerHead {
+  readonly v: 3;
+  readonly follow: FollowRequest;
 }
 
 export interface StoredPage {
@@ -58,19 +65,23 @@ export class PlanStore {
   ) {}
 
   /** Returns the number of chunks, for the job's record. */
-  async putHead(job: PlanId, head: PlanHead): Promise<number> {
+  async putHead(job: PlanId, head: PlanHead | FollowerHead): Promise<number> {
     const chunks = await this.putChunks("optional", keyOf(job, ""), deflated(head));
-    this.lastHead = { name: job.plan.name, head: Promise.resolve(head) };
+    if ("spec" in head) this.lastHead = { name: job.plan.name, head: Promise.resolve(head) };
     return chunks;
   }
 
   head(job: JobRecord): Promise<PlanHead> {
     const { name, chunks } = job.plan;
     if (this.lastHead?.name === name) return this.lastHead.head;
-    const head = this.readChunks<PlanHead>(job, keyOf(job, ""), chunks, 2);
+    const head = this.readChunks<PlanHead>(job, keyOf(job, ""), chunks, 3);
     this.lastHead = { name, head };
     head.catch(() => this.forgetHead(name));
     return head;
+  }
+
+  async followRequest(job: JobRecord): Promise<FollowRequest> {
+    return (await this.readChunks<FollowerHead>(job, keyOf(job, ""), job.plan.chunks, 3)).follow;
   }
 
   /** Returns the page that stands, which may be another planner's. */

@@ -49,6 +49,15 @@ export interface ScanPlan extends PlanSummary, PlanPage {
   readonly isRepeatable?: boolean;
   /** A query's text without its credentials, which stands for the job's source. */
   readonly query?: string;
+  /** Only of a follower's changes. */
+  readonly key?: ChangeKey;
+}
+
+export interface ChangeKey {
+  /** The columns that tell the source's rows apart, and all that a retraction is sure to hold. None if it has no key. */
+  readonly changeKey: readonly string[];
+  /** After a query: each column that depends on the source's key alone, with the key's columns that it reads. */
+  readonly keyParts?: Readonly<Record<string, readonly string[]>>;
 }
 
 /** The one unit of a job with a final step. */

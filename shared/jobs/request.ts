@@ -24,6 +24,18 @@ export interface ScanRequest {
    * can. Without it, the request is the administrator's.
    */
   readonly user?: string;
+  /** Makes it one interval of a follower, whose request id is never used again. So no hash includes it. */
+  readonly changes?: ChangeRules;
+}
+
+/** The rows are changes, so a filter or a query deletes the rows that leave it. */
+export interface ChangeRules {
+  /** Every row gets its kind and its order as columns. */
+  readonly isLog: boolean;
+  /** The order of all rows, unless they have a column for it. */
+  readonly order?: string;
+  /** Which follower's, and which of its intervals. */
+  readonly interval?: { readonly follower: string; readonly number: number };
 }
 
 export interface SqlRequest {
@@ -76,4 +88,10 @@ export interface LoadRequest {
   readonly scan: ScanRequest;
   readonly target: string;
   readonly targetOptions: Options;
+}
+
+export interface FollowRequest extends LoadRequest {
+  /** A folder, an S3 prefix or a catalog's name for one. */
+  readonly state: string;
+  readonly pollMs: number;
 }

@@ -22,6 +22,7 @@ export type UnitSql = {
       /** "copy" gives the rows as they are. "count" gives numbers that add up to the number of rows. */
       readonly work: "copy" | "count";
     }
+  | ChangeWork
   | {
       /** "rows" turns each row into rows of its own. "reduce" gives few rows for many, and gains from large windows. */
       readonly work: "rows" | "reduce";
@@ -32,6 +33,17 @@ export type UnitSql = {
       readonly isPartial: boolean;
     }
 );
+
+/** What a follower does with the changes of a source that it reads without a query. */
+export interface ChangeWork {
+  readonly work: "changes";
+  readonly fields: readonly Field[];
+  /** The source must not see it, since a change that fails it may still be needed. */
+  readonly where?: JobSpec["where"];
+  readonly key: readonly string[];
+  /** For rows that have no column for it. */
+  readonly order?: string;
+}
 
 /** The part of a query that needs all rows in one place. */
 export interface FinalSql {
@@ -51,8 +63,8 @@ interface FinalScan {
 
 /** All that a worker needs besides a unit. It holds the request's secrets, and so travels sealed. */
 export interface JobSpec {
-  /** 2 with `unitSql` or `final`, so that a release which knows only 1 does not pass the source's rows off as theirs. */
-  readonly v: 1 | 2;
+  /** 2 with `unitSql` or `final` and 3 with `ChangeWork`, so that an older release does not pass the source's rows off as theirs. */
+  readonly v: 1 | 2 | 3;
   readonly connector: string;
   readonly connectorSpec: unknown;
   readonly options: Options;

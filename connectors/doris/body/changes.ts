@@ -5,12 +5,8 @@ import { losslessCaster } from "../../../shared/columns/compute/cast.ts";
 import { INT8, INT64 } from "../../../shared/columns/types.ts";
 import { scalarAt } from "../../../shared/columns/values/scalar.ts";
 import { notSupported, schemaMismatch } from "../../../shared/runtime/errors.ts";
+import { MAX_ORDER } from "../../changes.ts";
 import type { Model } from "../table.ts";
-
-export const ROW_KIND = "rowkind";
-export const COMMIT_TS = "_commit_ts";
-/** Twice this and one more is the largest BIGINT. */
-export const MAX_ORDER = 2n ** 62n - 1n;
 
 const [INSERT, UPDATE_AFTER, UPDATE_BEFORE, DELETE] = ["+I", "+U", "-U", "-D"].map((kind) =>
   Buffer.from(kind).readUInt16BE(),

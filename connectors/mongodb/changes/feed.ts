@@ -19,11 +19,6 @@ const STORED_OPTIONS = [SCHEMA, "mongodb.mismatch"];
 const IDLE_STEP = 10n * POSITIONS_A_SECOND;
 const STILL_EMPTY = "The collection is empty. Its first documents will settle the columns, and the copy starts then.";
 
-export async function isCollection(request: ScanRequest, view: SourceView): Promise<boolean> {
-  const entries = await view.list({ ...request, options: {} }).catch(() => []);
-  return entries.length === 1 && entries[0].kind === "collection";
-}
-
 export function openFeed(request: ScanRequest, view: SourceView): Feed {
   const { [ACCEPT_UUID]: acceptedUuid, ...options } = request.options;
   const fixed = [CHANGES, CLUSTER_TIME].find((name) => name in options);

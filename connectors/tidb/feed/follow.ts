@@ -9,12 +9,6 @@ import { COMMIT_TS, ROW_KIND } from "./spec.ts";
 const isForTidb = (name: string): boolean => name.startsWith("tidb.");
 const isForFeed = (name: string): boolean => name.startsWith("ticdc.");
 
-export async function isFeed(request: ScanRequest, view: SourceView): Promise<boolean> {
-  if ("initial" in request.options) return true;
-  const [first, second] = await view.schema({ ...request, columns: [] });
-  return first.name === ROW_KIND.name && second?.name === COMMIT_TS.name;
-}
-
 export function openFeed(request: ScanRequest, view: SourceView): Feed {
   const { initial, ...given } = request.options;
   if (initial !== undefined && "ticdc.start-ts" in given)

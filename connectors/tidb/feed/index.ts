@@ -40,8 +40,10 @@ async function open({ sources }: SourceRequest, access: Access): Promise<Table<F
       `${table} has no schema file. TiCDC writes one with a table's first change; trawl ls lists the tables.`,
     );
   }
+  const schema = schemas.findLast(({ version }) => version <= end) ?? schemas[0];
   return {
-    fields: fieldsOf(schemas.findLast(({ version }) => version <= end) ?? schemas[0], options.encoding.zeroDates),
+    fields: fieldsOf(schema, options.encoding.zeroDates),
+    changeKey: schema.columns.filter(({ isKey }) => isKey).map(({ name }) => name),
     plan: (selection, hints) =>
       planFiles({ storage, location, table, checkpoint, end, schemas, options }, selection, hints),
   };

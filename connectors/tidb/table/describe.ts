@@ -11,6 +11,7 @@ const UNKNOWN_COLUMN = 1054;
 interface Columns {
   readonly columns: readonly SqlColumn[];
   readonly fields: readonly Field[];
+  readonly primaryKey: readonly string[];
   /** Virtual generated columns, which a feed does not carry. */
   readonly hiddenFields: readonly Field[];
 }
@@ -24,17 +25,23 @@ export interface Part {
 
 export async function describeColumns(session: Session, address: TidbAddress, zeroDates: ZeroDates): Promise<Columns> {
   const described = (await session.query(`SHOW COLUMNS FROM ${tableSql(address)}`)).map(
-    ([name, declared, nullable, , , extra]) => {
+    ([name, declared, nullable, index, , extra]) => {
       const [, sqlType = declared, first = 0, second = first] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(declared) ?? [];
       const unsigned = declared.includes(" unsigned");
       const column = sqlColumn(name, { sqlType, unsigned, precision: Number(first), scale: Number(second) });
       const mayBeNull = nullable !== "NO" || (zeroDates === "null" && holdsDates(column.type));
-      return { column, field: field(name, column.type, mayBeNull), isVirtual: /VIRTUAL/i.test(extra) };
+      return {
+        column,
+        field: field(name, column.type, mayBeNull),
+        isKey: index === "PRI",
+        isVirtual: /VIRTUAL/i.test(extra),
+      };
     },
   );
   return {
     columns: described.map(({ column }) => column),
     fields: described.filter(({ isVirtual }) => !isVirtual).map(({ field }) => field),
+    primaryKey: described.filter(({ isKey }) => isKey).map(({ field }) => field.name),
     hiddenFields: described.filter(({ isVirtual }) => isVirtual).map(({ field }) => field),
   };
 }

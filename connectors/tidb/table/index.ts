@@ -45,11 +45,12 @@ async function open({ sources }: SourceRequest, access: Access): Promise<Table<T
     // To TiDB, a snapshot of 0 is none.
     const snapshot = given ? `${given}` : await currentTimestamp(session);
     await session.pin(snapshot);
-    const { columns, fields, hiddenFields } = await describeColumns(session, server, zeroDates);
+    const { columns, fields, hiddenFields, primaryKey } = await describeColumns(session, server, zeroDates);
     const opened = { session, server, snapshot, isGiven: Boolean(given), columns, zeroDates, unitBytes };
     return {
       fields,
       hiddenFields,
+      primaryKey,
       plan: (selection, hints) => planRanges(opened, selection, hints),
       close: async () => session.close(),
     };

@@ -49,6 +49,12 @@ export function cast(child: Expression, sqlType: string): Expression {
   return expression("CAST", "OPERATOR_CAST", { child, try_cast: false, type_expr });
 }
 
+/** A CASE. Without `otherwise` it is NULL where no condition holds. */
+export function choose(cases: [Expression, Expression][], otherwise = literal("NULL_LITERAL", "NULL")): Expression {
+  const case_checks = cases.map(([when_expr, then_expr]) => ({ when_expr, then_expr }));
+  return expression("CASE", "CASE_EXPR", { case_checks, else_expr: otherwise });
+}
+
 /** Null when there are none, as for an absent WHERE. */
 export function allOf(conditions: readonly Expression[]): Expression | null {
   if (conditions.length <= 1) return conditions[0] ?? null;

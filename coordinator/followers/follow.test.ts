@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../testing/processes.ts";
-import { follow } from "./follow.ts";
+import { followInto } from "./follow-into.ts";
+import { openStateFolder } from "./state-folder.ts";
 
 test("a warning that every interval's load gives is told once", async () => {
   const stop = new AbortController();
@@ -19,13 +20,13 @@ test("a warning that every interval's load gives is told once", async () => {
   const scan = { sources: ["ticdc:/f/d/t"], options: {}, columns: [], splits: [] };
   const warnings = [];
   const following = {
-    state: scratchFolder(),
+    openState: () => openStateFolder(scratchFolder(), {}, {}, stop.signal),
     pollMs: 0,
     signal: stop.signal,
     onReport: async () => {},
     onWarning: (warning) => warnings.push(warning),
   };
-  await follow(engine, { scan, target: "doris://u@fe/d.t", targetOptions: {} }, following).catch((error) => {
+  await followInto({ scan, target: "doris://u@fe/d.t", targetOptions: {} }, engine, following).catch((error) => {
     if (!stop.signal.aborted) throw error;
   });
   expect([loads, warnings]).toEqual([3, ["Mind this."]]);
