@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { crc32 } from "node:zlib";
 import { dataViewOf } from "../../shared/columns/column.ts";
 import { loadCodec } from "../codecs/load-codec.ts";
@@ -15,8 +14,8 @@ const LOADERS = new Map<string, () => Promise<Decompress>>([
   ["deflate", () => loadShared("deflate")],
   ["zstandard", () => loadShared("zstd")],
   ["snappy", loadSnappy],
-  ["bzip2", loadBzip2],
-  ["xz", loadXz],
+  ["bzip2", () => loadStream("bzip2")],
+  ["xz", () => loadStream("xz")],
 ]);
 
 export async function loadDecompressor(codec: string): Promise<Decompress> {
@@ -47,32 +46,15 @@ async function loadSnappy(): Promise<Decompress> {
   };
 }
 
-async function loadBzip2(): Promise<Decompress> {
-  const { default: bzip2 } = await import("seek-bzip");
-  let output = new Uint8Array(64 * 1024);
-  return (block) => {
-    let read = 0;
-    let written = 0;
-    const readByte = (): number => {
-      if (read === block.length) throw new Error("it ends early");
-      return block[read++];
-    };
-    const writeByte = (byte: number): void => {
-      if (written === output.length) output = Buffer.concat([output], checkedSize(written * 2));
-      output[written++] = byte;
-    };
-    bzip2.decode(Object.assign(new bzip2.Stream(), { readByte }), { writeByte });
-    return output.subarray(0, written);
-  };
-}
-
-async function loadXz(): Promise<Decompress> {
-  // A CommonJS bundle whose exports `import` cannot see.
-  const { XzReadableStream } = createRequire(import.meta.url)("xz-decompress") as typeof import("xz-decompress");
+async function loadStream(name: "bzip2" | "xz"): Promise<Decompress> {
+  const { decompressStream } = await import("../codecs/stream.ts");
   return async (block) => {
+    async function* whole(): AsyncGenerator<Uint8Array> {
+      yield block;
+    }
     const chunks: Uint8Array[] = [];
     let size = 0;
-    for await (const chunk of new XzReadableStream(new Blob([block]).stream())) {
+    for await (const chunk of decompressStream(name, whole())) {
       size = checkedSize(size + chunk.length);
       chunks.push(chunk);
     }

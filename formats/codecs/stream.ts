@@ -1,3 +1,4 @@
+import type { Compression } from "./wrappings.ts";
 import { unzstd } from "./zstd-stream.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -6,8 +7,10 @@ const CHUNK_BYTES = 256 * 1024;
  * Decompresses any number of members or frames in bounded memory. A chunk of `chunks` need only be valid until the next
  * is pulled; those yielded are the caller's to keep. Bad or cut data is a plain Error; errors of `chunks` pass through.
  */
-export function decompressStream(name: "gzip" | "zstd", chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-  return name === "gzip" ? gunzip(chunks) : unzstd(chunks);
+export async function* decompressStream(name: Compression, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  if (name === "bzip2") yield* (await import("./bzip2.ts")).bunzip2(chunks);
+  else if (name === "xz") yield* (await import("./xz.ts")).unxz(chunks);
+  else yield* name === "gzip" ? gunzip(chunks) : unzstd(chunks);
 }
 
 async function* gunzip(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
