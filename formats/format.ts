@@ -31,6 +31,8 @@ export interface OpenOptions {
    */
   readonly planned?: readonly Field[];
   readonly together?: unknown;
+  /** The size of all the files that planning samples. A text format reads more of each if they are small. */
+  readonly inputBytes?: number;
 }
 
 export interface FormatFile {

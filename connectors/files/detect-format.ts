@@ -1,24 +1,45 @@
-import type { FormatName } from "../../formats/registry.ts";
+import { isUtf8 } from "node:buffer";
+import {
+  MAGIC_BYTES,
+  refusalOf,
+  WRAPPED_ENDINGS,
+  wrappingOfContent,
+  wrappingOfName,
+} from "../../formats/codecs/wrappings.ts";
+import { FORMAT_NAMES, type FormatName } from "../../formats/registry.ts";
 import { bufferOf } from "../../shared/columns/column.ts";
-import { TrawlError } from "../../shared/runtime/errors.ts";
-import type { FileInfo, Storage } from "../../shared/storage/storage.ts";
+import { notSupported, TrawlError } from "../../shared/runtime/errors.ts";
+import type { FileInfo, InputFile, Storage } from "../../shared/storage/storage.ts";
 import { adviseOnePartition } from "./partitions.ts";
 
+const named = (extensions: string): RegExp => new RegExp(`\\.(${extensions})${WRAPPED_ENDINGS}$`, "i");
+
 const EXTENSIONS: Readonly<Record<FormatName, RegExp>> = {
-  parquet: /\.(parquet|parq|pqt?)$/i,
-  orc: /\.orc$/i,
-  avro: /\.avro$/i,
-  csv: /\.(csv|tsv|tab)(\.(gz|gzip|zst|zstd))?$/i,
-  jsonl: /\.(jsonl|ndjson|json)(\.(gz|gzip|zst|zstd))?$/i,
+  parquet: named("parquet|parq|pqt?"),
+  orc: named("orc"),
+  avro: named("avro"),
+  csv: named("csv|tsv|tab"),
+  jsonl: named("jsonl|ndjson|json"),
 };
 
-const MAGIC = { parquet: "PAR1", orc: "ORC", avro: "Obj\x01" } as const;
+/** For a file's first bytes, read as Latin-1. */
+const MAGIC: Partial<Record<FormatName, readonly string[]>> = {
+  parquet: ["PAR1", "PARE"],
+  orc: ["ORC"],
+  avro: ["Obj\x01"],
+};
+const STARTS_AS_JSON = /^(\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*["}]|\]\s*$)/;
 
 const NAME_THE_FORMAT = "-o format=parquet, orc, avro, csv or jsonl";
 
-/** By the files' extensions, which must agree; where none has a known one, as in Hive, by the first file's magic. */
+/** By the files' extensions, which must agree; where none has a known one, as in Hive, by the first file's content. */
 export async function detectFormat(files: readonly FileInfo[], storage: Storage): Promise<FormatName> {
-  return checkOneFormat(files) ?? formatOfContent(files[0], storage);
+  const byName = checkOneFormat(files);
+  if (byName !== undefined) return byName;
+  const input = storage.open(files[0]);
+  const format = await formatOfContent(input).finally(() => input.close());
+  if (format !== undefined) return format;
+  throw new TrawlError("INVALID_REQUEST", `Cannot tell the format of ${input.uri}. Name it with ${NAME_THE_FORMAT}.`);
 }
 
 /** Gives the format that the extensions agree on, or undefined if none is known. */
@@ -54,11 +75,21 @@ function formatOfName(uri: string): FormatName | undefined {
   return (Object.keys(EXTENSIONS) as FormatName[]).find((name) => EXTENSIONS[name].test(uri));
 }
 
-async function formatOfContent(file: FileInfo, storage: Storage): Promise<FormatName> {
-  const input = storage.open(file);
-  const head = await input.read(0, Math.min(4, file.size)).finally(() => input.close());
-  const text = bufferOf(head).toString("latin1");
-  const format = (Object.keys(MAGIC) as (keyof typeof MAGIC)[]).find((name) => text.startsWith(MAGIC[name]));
-  if (format !== undefined) return format;
-  throw new TrawlError("INVALID_REQUEST", `Cannot tell the format of ${file.uri}. Name it with ${NAME_THE_FORMAT}.`);
+/** Almost any text passes for CSV, so this never says so. */
+async function formatOfContent(input: InputFile): Promise<FormatName | undefined> {
+  const head = await input.read(0, Math.min(MAGIC_BYTES, input.size));
+  const stored = formatOfHead(head);
+  if (stored !== undefined) return stored;
+  const wrapping = wrappingOfContent(head) ?? (isUtf8(head) ? undefined : wrappingOfName(input.uri));
+  if (wrapping === undefined) return undefined;
+  if (wrapping.compression === undefined) throw notSupported(`${input.uri} ${refusalOf(wrapping)}`);
+  const { TextSource } = await import("../../formats/text/source.ts");
+  for await (const chunk of new TextSource(input, wrapping).chunks(0, 0)) return formatOfHead(chunk);
+  return undefined;
+}
+
+function formatOfHead(head: Uint8Array): FormatName | undefined {
+  const text = bufferOf(head).toString("latin1", 0, MAGIC_BYTES);
+  if (STARTS_AS_JSON.test(text)) return "jsonl";
+  return FORMAT_NAMES.find((name) => MAGIC[name]?.some((magic) => text.startsWith(magic)));
 }

@@ -1,7 +1,9 @@
+import { MAGIC_BYTES, refusalOf, wrappingOfContent } from "../../formats/codecs/wrappings.ts";
 import type { Format, FormatFile, OpenOptions } from "../../formats/format.ts";
 import { type FormatName, loadFormat } from "../../formats/registry.ts";
+import { NO_BYTES } from "../../shared/columns/column.ts";
 import { mapAhead } from "../../shared/runtime/concurrency.ts";
-import { hasCode, TrawlError } from "../../shared/runtime/errors.ts";
+import { hasCode, notSupported, TrawlError } from "../../shared/runtime/errors.ts";
 import { inMemory } from "../../shared/storage/in-memory.ts";
 import { type Access, openStorage } from "../../shared/storage/open-storage.ts";
 import type { FileInfo, InputFile, Storage } from "../../shared/storage/storage.ts";
@@ -43,7 +45,8 @@ export async function* openEach<File extends FileInfo>(
     try {
       const source = isSmallObject ? inMemory(input.uri, await input.read(0, input.size)) : input;
       return { file, input, opened: await format.open(source, how) };
-    } catch (error) {
+    } catch (thrown) {
+      const error = format.optionNames.includes("compression") ? thrown : await explainWrapped(thrown, input);
       if (onFailure === undefined) throw error;
       return { file, input, error };
     }
@@ -64,6 +67,13 @@ export async function* openEach<File extends FileInfo>(
     for (const input of inputs) input.close();
     await opening.return(undefined);
   }
+}
+
+/** A format takes a file that was compressed or encrypted as a whole for a damaged one. */
+async function explainWrapped(error: unknown, input: InputFile): Promise<unknown> {
+  if (!hasCode(error, "CORRUPT_DATA")) return error;
+  const found = wrappingOfContent(await input.read(0, Math.min(input.size, MAGIC_BYTES)).catch(() => NO_BYTES));
+  return found === undefined ? error : notSupported(`${input.uri} ${refusalOf(found)}`);
 }
 
 /** Throws the error again, with the way out if a listed file is gone. */

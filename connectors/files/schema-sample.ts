@@ -60,7 +60,8 @@ export async function sampleSchema(found: Found, request: SampleRequest): Promis
     unreadable.push({ uri, etag, error: error.toData() });
   };
   const rowCounts = new Map<string, { etag?: string; rows?: number }>();
-  for await (const [{ uri, etag }, opened] of openEach(sampled, { storage, format, how: { options } }, leaveOut)) {
+  const how = { options, inputBytes: sampled.reduce((sum, { size }) => sum + size, 0) };
+  for await (const [{ uri, etag }, opened] of openEach(sampled, { storage, format, how }, leaveOut)) {
     stored.push({ uri, fields: opened.fields });
     rowCounts.set(uri, { etag, rows: opened.countRows?.() });
     warnings.push(...(opened.warnings ?? []));

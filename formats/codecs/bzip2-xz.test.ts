@@ -51,7 +51,8 @@ describe.each([
   test("gives what Python compressed", async () => {
     const names = readdirSync(folder).filter((name) => name.endsWith(codec));
     expect(names).toHaveLength(count);
-    for (const name of names) expect((await unpack(codec, read(name))).equals(read(name.split(".")[0])), name).toBe(true);
+    for (const name of names)
+      expect((await unpack(codec, read(name))).equals(read(name.split(".")[0])), name).toBe(true);
   });
 
   test("gives every stream of a file, however its bytes arrive", async () => {

@@ -34,7 +34,9 @@ export async function* unlzma2(feed: Feed, dictionaryBytes: number): AsyncGenera
   let least = CONTROL.dictionary;
   for (let [control] = await feed.take(1); control !== 0; [control] = await feed.take(1)) {
     const isCoded = control >= CONTROL.coded;
-    const isValid = isCoded ? control >= least : control <= (least === CONTROL.dictionary ? STORED.afterReset : STORED.plain);
+    const isValid = isCoded
+      ? control >= least
+      : control <= (least === CONTROL.dictionary ? STORED.afterReset : STORED.plain);
     if (!isValid) throw damaged();
     const header = await feed.take(!isCoded ? 2 : control >= CONTROL.properties ? 5 : 4);
     const size = (isCoded ? (control & 31) << 16 : 0) + (header[0] << 8) + header[1] + 1;
@@ -101,7 +103,8 @@ class Decoder {
     while (this.length < start + size) {
       const position = this.length & this.positionMask;
       if (this.bit(IS_MATCH + this.state * 16 + position) === 0) this.literal();
-      else this.copy(this.bit(IS_REPEAT + this.state) === 0 ? this.match(position) : this.repeat(position), start + size);
+      else
+        this.copy(this.bit(IS_REPEAT + this.state) === 0 ? this.match(position) : this.repeat(position), start + size);
     }
     if (this.at !== input.length || this.code !== 0) throw damaged();
     return this.text.slice(start, this.length);
@@ -110,7 +113,8 @@ class Decoder {
   private literal(): void {
     const { text, length, state, contextBits } = this;
     const before = length === 0 ? 0 : text[length - 1];
-    const model = LITERALS + LITERAL_MODEL * (((length & this.literalMask) << contextBits) + (before >> (8 - contextBits)));
+    const model =
+      LITERALS + LITERAL_MODEL * (((length & this.literalMask) << contextBits) + (before >> (8 - contextBits)));
     let symbol = 1;
     if (state >= AFTER_MATCH) {
       // The byte after the last match is a likely one, until a bit differs.
@@ -227,7 +231,10 @@ class Decoder {
     const dropped = Math.max(this.length - dictionaryBytes, 0) & ~15;
     const kept = text.subarray(dropped, this.length);
     if (kept.length > MAX_DICTIONARY_BYTES + 16) throw overLimit("its xz data needs a dictionary above 256 MiB");
-    const size = Math.min(2 * (kept.length + count), dictionaryBytes + Math.max(dictionaryBytes >>> 2, MIN_SLIDE_BYTES));
+    const size = Math.min(
+      2 * (kept.length + count),
+      dictionaryBytes + Math.max(dictionaryBytes >>> 2, MIN_SLIDE_BYTES),
+    );
     if (size > text.length) {
       this.text = new Uint8Array(size);
       this.text.set(kept);

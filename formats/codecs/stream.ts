@@ -7,7 +7,10 @@ const CHUNK_BYTES = 256 * 1024;
  * Decompresses any number of members or frames in bounded memory. A chunk of `chunks` need only be valid until the next
  * is pulled; those yielded are the caller's to keep. Bad or cut data is a plain Error; errors of `chunks` pass through.
  */
-export async function* decompressStream(name: Compression, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+export async function* decompressStream(
+  name: Compression,
+  chunks: AsyncIterable<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
   if (name === "bzip2") yield* (await import("./bzip2.ts")).bunzip2(chunks);
   else if (name === "xz") yield* (await import("./xz.ts")).unxz(chunks);
   else yield* name === "gzip" ? gunzip(chunks) : unzstd(chunks);

@@ -11,6 +11,8 @@ export interface Wrapping {
   /** Completes "The file is". */
   readonly what: string;
   readonly compression?: Compression;
+  /** Alternatives of a pattern. */
+  readonly endings: string;
   readonly ending: RegExp;
   /** For the first bytes, read as Latin-1. */
   readonly magic?: RegExp;
@@ -18,7 +20,7 @@ export interface Wrapping {
 
 function wrapping(what: string, endings: string, magic?: string): Wrapping {
   const ending = new RegExp(`\\.(${endings})$`, "i");
-  return { what, ending, magic: magic === undefined ? undefined : new RegExp(`^(${magic})`, "s") };
+  return { what, endings, ending, magic: magic === undefined ? undefined : new RegExp(`^(${magic})`, "s") };
 }
 
 function compressed(name: string, endings: string, magic?: string): Wrapping {
@@ -44,10 +46,17 @@ const WRAPPINGS: readonly Wrapping[] = [
   wrapping("a 7z archive", "7z", "7z\xbc\xaf'\x1c"),
   wrapping("a RAR archive", "rar", "Rar!\x1a\x07"),
   wrapping("a tar archive", "tar|tgz|tbz2|txz", ".{257}ustar(\0|  \0)"),
-  wrapping("encrypted with OpenPGP", "gpg|pgp|asc", "-----BEGIN PGP MESSAGE|\x8c[\x04\x0d]\x04|(\x85[\0-\x02].|\x84[^\0-\x1f])\x03"),
+  wrapping(
+    "encrypted with OpenPGP",
+    "gpg|pgp|asc",
+    "-----BEGIN PGP MESSAGE|\x8c[\x04\x0d]\x04|(\x85[\0-\x02].|\x84[^\0-\x1f])\x03",
+  ),
   wrapping("encrypted with age", "age", "age-encryption\\.org/|-----BEGIN AGE ENCRYPTED"),
-  wrapping("encrypted with OpenSSL", "enc", "Salted__|U2FsdGVkX1"),
+  wrapping("encrypted with OpenSSL", "enc", "Salted__"),
 ];
+
+/** A pattern for what may follow a format's own extension. */
+export const WRAPPED_ENDINGS = `(\\.(${WRAPPINGS.map(({ endings }) => endings).join("|")}))*`;
 
 export function wrappingOfName(name: string): Wrapping | undefined {
   return WRAPPINGS.find(({ ending }) => ending.test(name));
@@ -59,7 +68,9 @@ export function wrappingOfContent(head: Uint8Array): Wrapping | undefined {
 }
 
 /** Completes a sentence that starts with the file's name. */
-export function refusalOf({ what }: Wrapping): string {
+export function refusalOf({ what, compression }: Wrapping): string {
+  if (compression !== undefined)
+    return `is ${what} as a whole, which trawl undoes only once, and only for CSV and JSON. Unpack it first.`;
   const step = what.startsWith("encrypted") ? "Decrypt" : "Unpack";
   return `is ${what}, which trawl cannot read. ${step} it first, or pipe it in: - stands for standard input.`;
 }

@@ -77,7 +77,8 @@ function dictionaryOf(header: Uint8Array): number {
   const flags = header[1];
   let at = 2;
   for (const hasSize of [flags & 0x40, flags & 0x80]) if (hasSize) while (header[at++] >= 0x80);
-  if ((flags & 0x3f) !== 0 || header[at] !== LZMA2) throw unsupported("an xz filter for programs or samples (BCJ or delta)");
+  if ((flags & 0x3f) !== 0 || header[at] !== LZMA2)
+    throw unsupported("an xz filter for programs or samples (BCJ or delta)");
   const code = header[at + 2];
   if (!(code <= MAX_DICTIONARY_CODE)) throw new Error("a header is damaged");
   return Math.min((2 | (code & 1)) * 2 ** ((code >> 1) + 11), 2 ** 30);

@@ -9,20 +9,14 @@ import { NO_BYTE } from "../text/ascii.ts";
 import { TextFault } from "../text/fault.ts";
 import { MAX_ROW_BYTES } from "../text/limits.ts";
 import { scanRows } from "../text/read.ts";
-import type { TextSource } from "../text/source.ts";
-import { type Lines, type TextWindow, withWindow } from "../text/window.ts";
+import { type Lines, type Text, type TextWindow, withWindow } from "../text/window.ts";
 import { NEEDS_MORE, type Tokenizer } from "./tokenizer.ts";
 
 const FIRST_STEP_BACK = 256;
 const BROKEN = Number.NaN;
 
 /** The first row or blank line that starts at or after `offset`. Rows start at `dataStart`. */
-export async function rowStart(
-  source: TextSource,
-  tokenizer: Tokenizer,
-  dataStart: number,
-  offset: number,
-): Promise<number> {
+export async function rowStart(source: Text, tokenizer: Tokenizer, dataStart: number, offset: number): Promise<number> {
   if (offset <= dataStart || tokenizer.dialect.quote === NO_BYTE) return Math.max(offset, dataStart);
   let known: number | undefined;
   for (let back = FIRST_STEP_BACK; known === undefined; back *= 4) {
@@ -36,8 +30,8 @@ export async function rowStart(
 }
 
 /** A true row start, from `from` on, that is not past the first at or after `offset`; undefined if there is no proof. */
-async function provenStart(
-  source: TextSource,
+export async function provenStart(
+  source: Text,
   tokenizer: Tokenizer,
   from: number,
   offset: number,
@@ -62,7 +56,7 @@ async function provenStart(
 }
 
 /** With no quote before the longest allowed row would end, the next line cannot start inside quotes. */
-async function quoteFollows(source: TextSource, quote: number, from: number): Promise<boolean> {
+async function quoteFollows(source: Text, quote: number, from: number): Promise<boolean> {
   let seen = 0;
   for await (const chunk of source.chunks(from, from)) {
     if (bufferOf(chunk).includes(quote)) return true;

@@ -54,9 +54,8 @@ export class ColumnSpellings {
       pointInDoubt: this.dialect.delimiter === SEMICOLON,
       statedOrder: options.dateOrder,
       evidentOrder: once(() => this.orderIn(column) ?? this.fileOrder()),
-      // A marker that the head does not show, or in a column with a stated type, is an error like any other misfit.
-      meansNull: (text) =>
-        text === "" || (options.nullWords?.includes(text) ?? (!declared && isNullWord(text) && nullWords().has(text))),
+      // A marker in a column with a stated type is an error like any other misfit.
+      meansNull: (text) => text === "" || (options.nullWords?.includes(text) ?? (!declared && isNullWord(text))),
       nullAdvice: (text) => {
         if (text.includes(",") || text.length > MAX_NULL_WORD_LENGTH) return "";
         // The option replaces both the words stated before and those that count without it.

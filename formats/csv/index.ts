@@ -29,12 +29,13 @@ const findings = new WeakMap<Options, Map<string, Findings>>();
 
 export const csv: Format = {
   optionNames: CSV_OPTIONS,
-  async open(file, { options: given, planned, together }) {
+  async open(file, { options: given, planned, together, inputBytes }) {
     const options = csvOptions(given);
-    const source = new TextSource(file, options);
+    const source = await TextSource.open(file, options);
     try {
       const layout = await readLayout(source, options, planned);
-      const inferred = planned === undefined ? await inferFields(source, layout, options) : undefined;
+      const inferred =
+        planned === undefined ? await inferFields(source, layout, { ...options, inputBytes }) : undefined;
       const fields = inferred?.fields ?? plannedFields(layout, planned ?? [], options);
       if (together !== undefined) checkBeyondSample(file.uri, layout, fields, together as Unusual);
       if (inferred !== undefined)

@@ -92,12 +92,6 @@ test.each<[string[], string, RegExp, Record<string, string>?]>([
   await expect(column(cells, options, delimiter)).rejects.toThrow(message);
 });
 
-test("a marker for null that the head did not show is an error", async () => {
-  await expect(column([...Array(100_000).fill("1234567"), "NA"])).rejects.toThrow(
-    /line 100002, column "x": "NA" does not fit/,
-  );
-});
-
 test("a column that strays turn into text is told of", async () => {
   expect((await column(["#DIV/0!", "1.5", "2"])).warnings).toEqual([
     expect.stringMatching(/line 2, column "x": read as text because of "#DIV\/0!".*csv.null/),

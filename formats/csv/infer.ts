@@ -3,29 +3,39 @@ import { didYouMean } from "../../shared/runtime/nearest.ts";
 import { schemaHint } from "../text/advice.ts";
 import { declaredFor, withDeclared } from "../text/declared.ts";
 import { type Remark, TextFault } from "../text/fault.ts";
-import { type RowScanner, scanSample } from "../text/read.ts";
+import type { RowScanner } from "../text/read.ts";
+import { type Excerpt, linesOf, type SampleSize, sampleRows, scanUpTo, unlessLate } from "../text/sample.ts";
 import type { TextSource } from "../text/source.ts";
 import { settleTextType } from "../text/unify.ts";
+import { withWindow } from "../text/window.ts";
+import { provenStart } from "./boundary.ts";
 import { FooterLines } from "./footer.ts";
 import { TypeGuess } from "./guess.ts";
 import type { CsvLayout } from "./layout/layout.ts";
 import type { CsvOptions } from "./options.ts";
 import { DataTokenizer } from "./repeated-header.ts";
-import type { Tokenizer } from "./tokenizer.ts";
+import { Tokenizer } from "./tokenizer.ts";
 
-/** Infers the types of a file's columns from the rows that start within the sample. */
+/** Infers the types of a file's columns from a sample of its rows. */
 export async function inferFields(
   source: TextSource,
   layout: CsvLayout,
-  options: CsvOptions,
+  options: CsvOptions & SampleSize,
 ): Promise<{ fields: Field[]; remarks: Remark[] }> {
   const { names, spellings, dataStart } = layout;
   const guesses = declaredFor(names, options.schema).map((declared, column) =>
     declared ? undefined : new TypeGuess(spellings.spellingOf(column, false)),
   );
   const tokenizer = new DataTokenizer(layout.dialect, layout.width, layout.repeated);
-  const sampler = samplerOf(tokenizer, guesses, new FooterLines(layout, options));
-  const whole = await scanSample(source, sampler, dataStart, options.sampleBytes);
+  const rows = samplerOf(tokenizer, guesses, new FooterLines(layout, options));
+  const skipper = new Tokenizer(layout.dialect, layout.width);
+  const see = async (excerpt: Excerpt): Promise<void> => {
+    const text = linesOf(excerpt);
+    const start = await provenStart(text, skipper, excerpt.start + 1, excerpt.start + excerpt.bytes.length / 2);
+    if (start !== undefined)
+      await withWindow(text, start, 0, (window) => scanUpTo(window, rows, Number.POSITIVE_INFINITY));
+  };
+  const whole = await sampleRows(source, { rows, skipper, see }, dataStart, options).catch(unlessLate);
   const fields = withDeclared(names, options.schema, (column) => {
     const guess = guesses[column] as TypeGuess;
     if (guess.ambiguity !== undefined) {

@@ -212,7 +212,7 @@ export class JsonDecoder implements RowDecoder {
     const key = this.scanner.stringAt(start, end);
     const inner = target !== this.root;
     const hint = schemaHint(this.options.schema, inner ? target.column : key, UTF8);
-    const ways = `Set ${hint} or another type, set -o jsonl.unknown-keys=ignore to drop it, or raise the option sample-size.`;
+    const ways = `Set ${hint} or another type, set -o jsonl.unknown-keys=ignore to drop it, or set -o sample-size=all to look at every row.`;
     const message = `this key is not in the ${target.declared ? "type that the option schema states" : "sample that the columns were inferred from"}. ${ways}`;
     throw new TextFault("SCHEMA_MISMATCH", this.scanner.base + start, message, inner ? `${target.path}.${key}` : key);
   }

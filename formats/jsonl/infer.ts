@@ -9,15 +9,18 @@ import {
   namesOf,
   UTF8,
 } from "../../shared/columns/types.ts";
-import { isDigit, MINUS, QUOTE } from "../text/ascii.ts";
+import { afterLine, isDigit, MINUS, QUOTE } from "../text/ascii.ts";
 import { withDeclared } from "../text/declared.ts";
 import { TextFault } from "../text/fault.ts";
 import { MAX_COLUMNS } from "../text/limits.ts";
 import type { TextOptions } from "../text/options.ts";
-import { type RowScanner, scanSample } from "../text/read.ts";
+import type { RowScanner } from "../text/read.ts";
+import { type Excerpt, type SampleSize, sampleRows, unlessLate } from "../text/sample.ts";
 import type { TextSource } from "../text/source.ts";
 import { commonTextType, mapOf, settleTextType, typeOfNumber } from "../text/unify.ts";
+import { seeFramed, seeLines } from "./excerpts.ts";
 import { KeyTable } from "./keys.ts";
+import { callsForFraming, FramedSource, startsUnlikeLines } from "./layout.ts";
 import {
   CLOSE_ARRAY,
   CLOSE_OBJECT,
@@ -54,13 +57,38 @@ class Shape {
   }
 }
 
-/** Infers the columns from the rows that start within the sample, in the order in which their keys first appear. */
-export async function inferFields(source: TextSource, { schema, sampleBytes }: TextOptions): Promise<Field[]> {
+type InferOptions = TextOptions & SampleSize;
+
+/** Infers the columns from a sample of the rows, in the order in which their keys first appear. */
+export async function inferFields(source: TextSource, options: InferOptions, isMultiline: boolean): Promise<Field[]> {
+  let text = isMultiline || (await startsUnlikeLines(source)) ? new FramedSource(source) : source;
+  for (; ; text = new FramedSource(source)) {
+    try {
+      return await inferFrom(text, options);
+    } catch (thrown) {
+      if (text !== source || !callsForFraming(thrown)) throw await text.explain(thrown);
+    }
+  }
+}
+
+const LINE_SKIPPER: RowScanner = {
+  scan(lines, stop) {
+    if (lines.position < stop) lines.position = afterLine(lines.bytes, stop - 1);
+    return 0;
+  },
+};
+
+async function inferFrom(source: TextSource, options: InferOptions): Promise<Field[]> {
+  const { schema } = options;
   const sampler = new Sampler(schema);
   const { scanner, root } = sampler;
-  const readObject = (at: number): number => sampler.object(root, at, 0);
-  const rows: RowScanner = { scan: (lines, stop, maxRows) => scanner.scanLines(lines, stop, maxRows, readObject) };
-  const whole = await scanSample(source, rows, 0, sampleBytes);
+  const rows = scanner.rowScanner((at) => sampler.object(root, at, 0));
+  const isFramed = source instanceof FramedSource;
+  const see = (excerpt: Excerpt): Promise<void> =>
+    isFramed ? seeFramed(rows, excerpt, root.members?.entries().next().value?.[0]) : seeLines(rows, excerpt);
+  const whole = await sampleRows(source, { rows, skipper: LINE_SKIPPER, see }, 0, options).catch((thrown) =>
+    !isFramed && callsForFraming(thrown) ? Promise.reject(thrown) : unlessLate(thrown),
+  );
   const columns = root.fields();
   const typeAt = (column: number): DataType => (whole ? columns[column].type : settleTextType(columns[column].type));
   return withDeclared(namesOf(columns), schema, typeAt);

@@ -52,10 +52,16 @@ test.each<[string, RegExp]>([
   ['{"o":{"b":1}}', /line 2, column "o.b": this key is not in the sample/],
   ['{"x":1,"x":2}', /line 2, column "x": the key appears twice/],
   ['{"s":"\\ud83d"}', /line 2: .*half of a surrogate pair/],
-  ['{"x":1}{"x":2}', /line 2: invalid JSON: expected the end of the line/],
-  ['{\n"x":1}', /line 2: invalid JSON: .*spread over lines/],
-  ['[{"x":1}]', /line 2: found a JSON array/],
-  [`{"s":${"[".repeat(100_000)}`, /line 2: values are nested more than 60 deep/],
+  ['{"x":1\n{"x":2}', /line 2: invalid JSON: an object is not closed where the next starts/],
+  ['{"x":1', /line 2: invalid JSON: the text ends inside an object/],
+  ['{"s":"a\n{"x":2}', /line 2: invalid JSON: expected a closing quote/],
+  ['{\r\n"x":1\r\n2}', /line 4: invalid JSON: expected a comma or }/],
+  ['[\n{"x":1},\n{\n"x":true}]', /line 5, column "x": "true" does not fit/],
+  ['[{"x":1},\n]', /line 3: invalid JSON: expected an object after the comma/],
+  ['[{"x":1}\n{"x":2}]', /line 3: invalid JSON: expected a comma or ]/],
+  ['[{"x":1}', /line 2: invalid JSON: the array is never closed/],
+  ["[1,2]", /line 2: invalid JSON: expected an object, since each item of the array is a row, but found "1,2]"/],
+  [`{"s":${"[".repeat(100_000)}${"]".repeat(100_000)}}`, /line 2: values are nested more than 60 deep/],
 ])("after the sample, a line like %# is refused with its cause", async (line, message) => {
   const text = `{"x":1,"s":"","o":{"a":true}}\n${line}\n`;
   await expect(readText(jsonl, text, { options: { "sample-size": "1" } })).rejects.toThrow(message);

@@ -19,6 +19,7 @@ import {
   ZERO,
 } from "../text/ascii.ts";
 import { shown, TextFault } from "../text/fault.ts";
+import type { RowScanner } from "../text/read.ts";
 import type { Lines } from "../text/window.ts";
 import { findEitherOrControl, fourOf } from "../text/words.ts";
 
@@ -37,6 +38,12 @@ const BACKSLASHES = fourOf(BACKSLASH);
 const WORDS = ["null", "true", "false", "NaN", "Infinity", "-Infinity"].map((word) => Buffer.from(word));
 const ESCAPED = new Uint8Array(256);
 for (const letter of '"\\/bfnrt') ESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
+
+export class JsonSyntaxFault extends TextFault {
+  constructor(offset: number, problem: string) {
+    super("CORRUPT_DATA", offset, `invalid JSON: ${problem}`);
+  }
+}
 
 /**
  * JSON's grammar, on bytes. Each method takes a position and returns the one after what it read. None passes a line
@@ -59,7 +66,7 @@ export class JsonScanner {
     while (rows < maxRows && lines.position < stop) {
       let at = this.skipSpace(lines.position);
       if (bytes[at] !== LF && bytes[at] !== CR) {
-        if (bytes[at] !== OPEN_OBJECT) throw this.notAnObject(at);
+        if (bytes[at] !== OPEN_OBJECT) throw this.expected("a JSON object", at);
         at = this.skipSpace(readObject(at));
         if (bytes[at] !== LF && bytes[at] !== CR) throw this.expected("the end of the line after its one object", at);
         rows++;
@@ -67,6 +74,10 @@ export class JsonScanner {
       lines.position = at + 1;
     }
     return rows;
+  }
+
+  rowScanner(readObject: (at: number) => number): RowScanner {
+    return { scan: (lines, stop, maxRows) => this.scanLines(lines, stop, maxRows, readObject) };
   }
 
   skipSpace(start: number): number {
@@ -206,19 +217,9 @@ export class JsonScanner {
     return at;
   }
 
-  private notAnObject(at: number): TextFault {
-    if (this.bytes[at] !== OPEN_ARRAY) return this.expected("a JSON object (JSON Lines has no comments or titles)", at);
-    const message =
-      "found a JSON array, but JSON Lines has one object a line. jq -c '.[]' converts an array of objects.";
-    return new TextFault("CORRUPT_DATA", this.base + at, message);
-  }
-
   private expected(what: string, at: number): TextFault {
     const [rest] = this.bytes.toString("utf8", at, at + 24).split(/[\r\n]/);
-    const found =
-      rest === ""
-        ? "the line ends. Is it cut, or is an object spread over lines? jq -c . joins those"
-        : `found ${shown(rest)}`;
-    return new TextFault("CORRUPT_DATA", this.base + at, `invalid JSON: expected ${what}, but ${found}.`);
+    const found = rest === "" ? "the line ends" : `found ${shown(rest)}`;
+    return new JsonSyntaxFault(this.base + at, `expected ${what}, but ${found}.`);
   }
 }

@@ -53,6 +53,7 @@ test.each<[string, string | Buffer, object, unknown[]]>([
     LATE,
     [
       ["1", "'?'", "NA"],
+      ["1", "'?'", "NA"],
       [1n, null, null],
     ],
   ],
@@ -61,6 +62,7 @@ test.each<[string, string | Buffer, object, unknown[]]>([
     "a,b\nx,1\ny,-\nz,$?\n",
     { ...LATE, "csv.null": "-" },
     [
+      ["1", null, "$?"],
       ["1", null, "$?"],
       [1n, null, null],
     ],
@@ -71,6 +73,7 @@ test.each<[string, string | Buffer, object, unknown[]]>([
     { ...LATE, schema: "a STRING" },
     [
       ["1", "z"],
+      ["1", "z"],
       [1n, null],
     ],
   ],
@@ -79,7 +82,7 @@ test.each<[string, string | Buffer, object, unknown[]]>([
   ["a code fence", "```\na,b\n1,2\n3,4\n```\n", {}, [[2n, 4n]]],
   ["a short row", "a,b\n1,2\n3\n", {}, [[2n, null]]],
   ["a quote among Ctrl-A", 'a\x01b\n1\x01"x"\n', {}, [['"x"'], ["x"]]],
-  ["another encoding", Buffer.from("a,b\n1,\xe9\n", "latin1"), {}, [["é"], [], /gzip/, /zstd/]],
+  ["another encoding", Buffer.from("a,b\n1,\xe9\n", "latin1"), {}, [["é"], []]],
   [
     "JSON with a late key",
     '{"a":1}\n{"it\'s\\t`":2}\n',
@@ -87,9 +90,18 @@ test.each<[string, string | Buffer, object, unknown[]]>([
     [
       [null, "2"],
       [1n, null],
+      [null, 2n],
     ],
   ],
-  ["JSON with a late misfit", '{"a b":1}\n{"a b":"x"}\n', LATE, [["1", "x"]]],
+  [
+    "JSON with a late misfit",
+    '{"a b":1}\n{"a b":"x"}\n',
+    LATE,
+    [
+      ["1", "x"],
+      ["1", "x"],
+    ],
+  ],
 ])("the advice on %s works in a shell", async (name, text, given, outcomes) => {
   const read = (options: object) =>
     readText(name.startsWith("JSON") ? jsonl : csv, text, { options: { ...given, ...options } }).then(

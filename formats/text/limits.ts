@@ -4,5 +4,5 @@ export const MAX_ROW_BYTES = 16 * 1024 * 1024;
 /** Nested fields count too. */
 export const MAX_COLUMNS = 20_000;
 
-/** The start of a file that decides its layout and spellings and, unless `sample-size` says otherwise, its types. */
+/** The start of a file that decides its layout and spellings. */
 export const HEAD_BYTES = 1024 * 1024;

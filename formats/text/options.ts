@@ -1,32 +1,36 @@
 import { parseFields } from "../../shared/columns/schema/type-syntax.ts";
 import type { Field } from "../../shared/columns/types.ts";
 import { bytesOption, choiceOption, invalidOption, type Options } from "../../shared/runtime/options.ts";
+import { COMPRESSIONS, type Compression } from "../codecs/wrappings.ts";
 import { readControls } from "./advice.ts";
-import { HEAD_BYTES } from "./limits.ts";
 
 export const TEXT_OPTIONS = ["schema", "sample-size", "date-order", "encoding", "compression"];
 
 export type DateOrder = "dmy" | "mdy" | "ymd";
 
-/** What CSV and JSON Lines both take. */
-export interface TextOptions {
-  readonly schema: readonly Field[];
-  readonly sampleBytes: number;
-  readonly dateOrder?: DateOrder;
+/** How a file's bytes become UTF-8. */
+export interface TextCoding {
   /** Undefined for UTF-8. */
   readonly encoding?: string;
-  readonly compression?: "none" | "gzip" | "zstd";
+  readonly compression?: Compression | "none";
+}
+
+/** What CSV and JSON both take. */
+export interface TextOptions extends TextCoding {
+  readonly schema: readonly Field[];
+  readonly sampleBytes?: number;
+  readonly dateOrder?: DateOrder;
 }
 
 export function textOptions(options: Options): TextOptions {
-  const sampleBytes = bytesOption(options, "sample-size") ?? HEAD_BYTES;
-  if (sampleBytes === 0) throw invalidOption("sample-size", options["sample-size"], "a size such as 64mb");
+  const sampleBytes = options["sample-size"] === "all" ? Number.POSITIVE_INFINITY : bytesOption(options, "sample-size");
+  if (sampleBytes === 0) throw invalidOption("sample-size", options["sample-size"], "a size such as 64mb, or all");
   return {
     schema: options.schema === undefined ? [] : parseFields(readControls(options.schema)).map(nullable),
     sampleBytes,
     dateOrder: choiceOption(options, "date-order", ["dmy", "mdy", "ymd"]),
     encoding: options.encoding === undefined ? undefined : encodingOf(options.encoding),
-    compression: choiceOption(options, "compression", ["none", "gzip", "zstd"]),
+    compression: choiceOption(options, "compression", ["none", ...COMPRESSIONS]),
   };
 }
 

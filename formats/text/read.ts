@@ -4,7 +4,7 @@ import { resolveColumn } from "../../shared/columns/schema/resolve.ts";
 import type { Field } from "../../shared/columns/types.ts";
 import type { FormatBatch, ReadRequest } from "../format.ts";
 import type { TextSource } from "./source.ts";
-import { type Lines, TextWindow, withWindow } from "./window.ts";
+import { type Lines, TextWindow } from "./window.ts";
 
 const MAX_BATCH_ROWS = 128 * 1024; // For rows with few bytes or no columns.
 
@@ -32,15 +32,6 @@ export async function scanRows(window: TextWindow, scanner: RowScanner, end: num
     if (rows > 0 || window.offset >= end) return rows;
     if (!(await window.fill())) return window.position < window.end ? (scanner.unfinished?.(window) ?? 0) : 0;
   }
-}
-
-/** Scans the rows that start within `bytes` of `start`, and answers whether they were all. */
-export function scanSample(source: TextSource, scanner: RowScanner, start: number, bytes: number): Promise<boolean> {
-  return withWindow(source, start, 0, async (window) => {
-    while ((await scanRows(window, scanner, start + bytes, Number.POSITIVE_INFINITY)) > 0);
-    await scanner.checkLastRows?.(window);
-    return window.offset < start + bytes;
-  });
 }
 
 /** `FormatFile.read` for any text format. A position's `seek` is the text offset after its last row. */

@@ -51,7 +51,7 @@ describe.each([
   });
 
   test("a misfit in a later range names its true line, its column and the way out", async () => {
-    const opened = await format.open(fileOf(`${text}\r\n\r\n${line(1.5)}\r\n`), { options: {} });
+    const opened = await format.open(fileOf(`${text}\r\n\r\n${line(1.5)}\r\n`), { options: { "sample-size": "1mb" } });
     const range = { start: text.length, end: Number.MAX_SAFE_INTEGER };
     await expect(rowsOf(opened, { range })).rejects.toMatchObject({
       code: "SCHEMA_MISMATCH",
@@ -61,10 +61,13 @@ describe.each([
     });
   });
 
-  test.each([{ schema: "ID DOUBLE" }, { "sample-size": "1gb" }])("and %j settles it", async (options) => {
-    const opened = await format.open(fileOf(`${text}\n${line(1.5)}`), { options });
-    expect(await rowsOf(opened, { from: { row: ROWS } })).toEqual([{ id: 1.5, note: NOTE }]);
-  });
+  test.each([{}, { schema: "ID DOUBLE", "sample-size": "1mb" }, { "sample-size": "all" }])(
+    "and %j settles it",
+    async (options) => {
+      const opened = await format.open(fileOf(`${text}\n${line(1.5)}`), { options });
+      expect(await rowsOf(opened, { from: { row: ROWS } })).toEqual([{ id: 1.5, note: NOTE }]);
+    },
+  );
 
   test("another encoding is refused by name, and read when stated", async () => {
     const content = [...header, line(1, "a"), line(2, "\xe9\x80")].join("\n");
@@ -87,10 +90,12 @@ describe.each([
     });
   });
 
-  test("compression follows the option, and a cut stream fails", async () => {
+  test("compression follows the content, then the name, and a cut stream fails", async () => {
     const packed = gzipSync(lines(3).join("\n"));
-    await expect(readText(format, packed)).rejects.toThrow("-o compression");
-    expect((await readText(format, packed, { options: { compression: "gzip" } })).rows).toHaveLength(3);
+    for (const uri of ["/t", "/t.zst"]) expect((await readText(format, fileOf(packed, uri))).rows).toHaveLength(3);
+    const misnamed = fileOf(lines(3).join("\n"), "/t.bz2");
+    await expect(readText(format, misnamed)).rejects.toThrow("is not bzip2 data (see the option compression)");
+    expect((await readText(format, misnamed, { options: { compression: "none" } })).rows).toHaveLength(3);
     await expect(readText(format, fileOf(packed.subarray(0, -4), "/t.gz"))).rejects.toThrow(/^\/t.gz is cut/);
   });
 

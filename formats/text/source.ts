@@ -1,12 +1,15 @@
 import { bufferOf } from "../../shared/columns/column.ts";
 import { mapAhead } from "../../shared/runtime/concurrency.ts";
-import { messageOf, TrawlError } from "../../shared/runtime/errors.ts";
+import { messageOf, notSupported, TrawlError } from "../../shared/runtime/errors.ts";
 import type { InputFile } from "../../shared/storage/storage.ts";
+import { refusalOf, wrappingOfContent, wrappingOfName } from "../codecs/wrappings.ts";
+import { FileFault, nameFile } from "../file-fault.ts";
 import type { ByteRange } from "../format.ts";
 import { CR, LF } from "./ascii.ts";
 import { type Remark, shown, TextFault } from "./fault.ts";
 import { HEAD_BYTES } from "./limits.ts";
-import type { TextOptions } from "./options.ts";
+import type { TextCoding } from "./options.ts";
+import type { Text } from "./window.ts";
 
 const MIN_RANGE_BYTES = 8; // So that no cut falls inside a byte order mark.
 const LOCAL_READ_BYTES = 256 * 1024; // Stays in a core's cache.
@@ -14,26 +17,39 @@ const REMOTE_READ_BYTES = 4 * 1024 * 1024;
 const REMOTE_READS_AHEAD = 4;
 const FIRST_READ_BYTES = HEAD_BYTES + 64 * 1024; // The head and, nearly always, the rest of its last line.
 const MAX_RECOUNT_BYTES = 16 * 1024 ** 3; // Finding a line means reading all before it: an error should not take hours.
+const WARNING_RECOUNT_BYTES = 64 * 1024 * 1024;
 
 /** A file as UTF-8 text. Offsets count bytes of that text, after any decompression and decoding. */
-export class TextSource {
-  private readonly compression: "none" | "gzip" | "zstd";
-  private readonly encoding?: string;
-  /** Kept, so that a small file is fetched once for its head and its rows. */
-  private firstBytes?: Uint8Array;
-
+export class TextSource implements Text {
   constructor(
     readonly file: InputFile,
-    options: TextOptions,
-  ) {
-    const byName = /\.gz(ip)?$/i.test(file.uri) ? "gzip" : /\.zstd?$/i.test(file.uri) ? "zstd" : "none";
-    this.compression = options.compression ?? byName;
-    this.encoding = options.encoding;
+    readonly coding: TextCoding,
+    /** Kept, so that a small file is fetched once for its head and its rows. */
+    private firstBytes?: Uint8Array,
+  ) {}
+
+  /** Unless an option names the compression, the file's first bytes do, or else its name. */
+  static async open(file: InputFile, { compression, encoding }: TextCoding): Promise<TextSource> {
+    if (compression !== undefined) return new TextSource(file, { compression, encoding });
+    const firstBytes = await file.read(0, Math.min(file.size, FIRST_READ_BYTES));
+    const found = wrappingOfContent(firstBytes);
+    if (found && found.compression === undefined) throw notSupported(`${file.uri} ${refusalOf(found)}`);
+    return new TextSource(
+      file,
+      { compression: (found ?? wrappingOfName(file.uri))?.compression, encoding },
+      firstBytes,
+    );
   }
 
-  /** Whether the text is the file's own bytes, so that a reader can start anywhere. */
+  /** Whether the text is the file's own bytes. */
+  get isStoredPlainly(): boolean {
+    const { compression = "none", encoding } = this.coding;
+    return compression === "none" && encoding === undefined;
+  }
+
+  /** Whether a reader can start anywhere. */
   get seekable(): boolean {
-    return this.compression === "none" && this.encoding === undefined;
+    return this.isStoredPlainly;
   }
 
   /** Even ranges. A row belongs to the one that holds its first byte. */
@@ -44,7 +60,6 @@ export class TextSource {
     return Array.from({ length: count }, (_, index) => ({ start: cut(index), end: cut(index + 1) }));
   }
 
-  /** The text from `start` to its end, each chunk valid until the next. Nothing past `until` is fetched ahead. */
   async *chunks(start: number, until: number): AsyncGenerator<Uint8Array> {
     if (this.seekable) return yield* this.stored(start, until);
     let offset = 0;
@@ -54,17 +69,29 @@ export class TextSource {
     }
   }
 
-  /** Turns a parser's fault into an error that names the file and the line; passes anything else through. */
-  async explain(thrown: unknown): Promise<unknown> {
-    return thrown instanceof TextFault ? new TrawlError(thrown.code, await this.describe(thrown)) : thrown;
+  /** Brotli and Hadoop's codecs have no magic number, so only a name tells of them. */
+  notUtf8(offset: number): Error {
+    const { uri } = this.file;
+    const named = wrappingOfName(uri);
+    if (named && named.compression === undefined && offset < HEAD_BYTES)
+      return notSupported(`${uri} ${refusalOf(named)}`);
+    const advice = "Name its encoding, as in -o encoding=windows-1252 or -o encoding=utf-16le for Windows' two.";
+    return new TextFault("CORRUPT_DATA", offset, `the text is not UTF-8. ${advice}`);
   }
 
-  async describe({ offset, column, message }: Remark): Promise<string> {
-    const place = offset > MAX_RECOUNT_BYTES ? `byte ${offset}` : `line ${await this.lineAt(offset)}`;
+  /** Turns a parser's fault into an error that names the file and the line; passes anything else through. */
+  async explain(thrown: unknown): Promise<unknown> {
+    return thrown instanceof TextFault
+      ? new TrawlError(thrown.code, await this.describe(thrown, MAX_RECOUNT_BYTES), { cause: thrown })
+      : thrown;
+  }
+
+  async describe({ offset, column, message }: Remark, maxRecountBytes = WARNING_RECOUNT_BYTES): Promise<string> {
+    const place = offset > maxRecountBytes ? `byte ${offset}` : `line ${await this.lineAt(offset)}`;
     return `${this.file.uri}, ${place}${column === undefined ? "" : `, column ${shown(column)}`}: ${message}`;
   }
 
-  private async lineAt(offset: number): Promise<number> {
+  protected async lineAt(offset: number): Promise<number> {
     let line = 1;
     let left = offset;
     let afterCr = false;
@@ -103,14 +130,16 @@ export class TextSource {
   }
 
   private async *decoded(until: number): AsyncGenerator<Uint8Array> {
-    const { compression, encoding, file } = this;
+    const { file } = this;
+    const { compression = "none", encoding } = this.coding;
     let chunks: AsyncIterable<Uint8Array> = this.stored(0, until);
     if (compression !== "none" && file.size > 0) {
-      chunks = (await import("../codecs/stream.ts")).decompressStream(compression, chunks);
+      chunks = unlessWrapped((await import("../codecs/stream.ts")).decompressStream(compression, chunks), compression);
     }
     try {
       yield* encoding === undefined ? chunks : asUtf8(chunks, encoding);
     } catch (cause) {
+      if (cause instanceof FileFault) throw nameFile(file.uri, cause);
       if (cause instanceof TrawlError || (cause as Error).name === "AbortError") throw cause;
       const problem =
         (cause as NodeJS.ErrnoException).code === "ERR_ENCODING_INVALID_ENCODED_DATA"
@@ -118,6 +147,18 @@ export class TextSource {
           : `is cut or damaged, or is not ${compression} data (see the option compression): ${messageOf(cause)}`;
       throw new TrawlError("CORRUPT_DATA", `${file.uri} ${problem}`, { cause });
     }
+  }
+}
+
+/** Refuses an archive inside a compressed file, such as a `.tar.gz`. */
+async function* unlessWrapped(chunks: AsyncIterable<Uint8Array>, compression: string): AsyncGenerator<Uint8Array> {
+  let isFirst = true;
+  for await (const chunk of chunks) {
+    const inner = isFirst ? wrappingOfContent(chunk) : undefined;
+    if (inner !== undefined)
+      throw new FileFault("UNSUPPORTED", `holds, inside its ${compression} data, what ${refusalOf(inner)}`);
+    isFirst = false;
+    yield chunk;
   }
 }
 

@@ -3,11 +3,17 @@ import { dataViewOf } from "../../shared/columns/column.ts";
 import { afterLine, CR, LF, startsWith } from "./ascii.ts";
 import { TextFault } from "./fault.ts";
 import { MAX_ROW_BYTES } from "./limits.ts";
-import type { TextSource } from "./source.ts";
 
 const FILL_BYTES = 256 * 1024;
 export const SPARE_BYTES = 8; // For the line end that a last line may lack, and for parsers that read a word at a time.
 const BYTE_ORDER_MARK = Uint8Array.of(0xef, 0xbb, 0xbf);
+
+export interface Text {
+  /** The text from `start` to its end, each chunk valid until the next. Nothing past `until` is fetched ahead. */
+  chunks(start: number, until: number): AsyncGenerator<Uint8Array>;
+  /** The error for bytes at this offset that are not UTF-8. */
+  notUtf8?(offset: number): Error;
+}
 
 /** Whole lines of valid UTF-8. The byte before `end` is LF or CR, so a loop that stops at those needs no other bound. */
 export interface Lines {
@@ -41,7 +47,7 @@ export class TextWindow implements Lines {
   private readonly chunks: AsyncGenerator<Uint8Array>;
 
   constructor(
-    source: TextSource,
+    private readonly source: Text,
     private readonly start: number,
     until: number,
   ) {
@@ -119,12 +125,8 @@ export class TextWindow implements Lines {
     if (isUtf8(this.bytes.subarray(start, this.end))) return;
     let line = start;
     while (isUtf8(this.bytes.subarray(line, afterLine(this.bytes, line)))) line = afterLine(this.bytes, line);
-    throw new TextFault(
-      "CORRUPT_DATA",
-      this.base + line,
-      "the text is not UTF-8. Name its encoding, as in -o encoding=windows-1252 or -o encoding=utf-16le " +
-        "for Windows' two. If the file is compressed, set -o compression=gzip or -o compression=zstd instead.",
-    );
+    const offset = this.base + line;
+    throw this.source.notUtf8?.(offset) ?? new TextFault("CORRUPT_DATA", offset, "the text is not UTF-8.");
   }
 }
 
@@ -135,7 +137,7 @@ function rowTooLong(offset: number): TextFault {
 
 /** Lends `use` a window, and closes it. */
 export async function withWindow<Result>(
-  source: TextSource,
+  source: Text,
   start: number,
   until: number,
   use: (window: TextWindow) => Promise<Result>,

@@ -71,7 +71,7 @@ class FileReader {
 
   /** Appends some rows, yields the offset after them, and so on. It closes `input`. */
   async *read(input: InputFile): AsyncGenerator<number> {
-    const source = new TextSource(input, { schema: [], sampleBytes: 0, compression: "none" });
+    const source = new TextSource(input, { compression: "none" });
     const overlaps = (this.file.overlapsUpTo ?? this.file.overlappedFrom) !== undefined;
     const window = new TextWindow(source, overlaps ? 0 : this.delivered, input.size);
     try {

@@ -117,7 +117,7 @@ export function misfit(
 ): string {
   const problem = `${value} does not fit the type ${formatType(type)}`;
   if (declared) return `${problem} that the option schema gives it.`;
-  const ways = `Set ${schemaHint(schema, column, UTF8)} or another type, or raise the option sample-size (schema.max-files, if this file was not sampled)`;
+  const ways = `Set ${schemaHint(schema, column, UTF8)} or another type, or set -o sample-size=all to look at every row (and raise schema.max-files, if this file was not sampled)`;
   return `${problem}, which was inferred from a sample. ${ways}.`;
 }
 

@@ -35,7 +35,9 @@ export function plainMark({ decimal, pointInDoubt }: Spelling): number {
 
 export function readNumber(text: string, spelling: Spelling): RespelledNumber | Ambiguity | undefined {
   const number = respellNumber(text, spelling.decimal ?? ".");
-  if (number === undefined || spelling.decimal !== undefined) return number;
+  if (spelling.decimal !== undefined) return number;
+  // Where every value with two readings is refused, one with only a decimal comma can stand for itself.
+  if (number === undefined) return spelling.pointInDoubt ? respellNumber(text, ",") : undefined;
   const other = spelling.pointInDoubt || text.includes(",") ? respellNumber(text, ",") : undefined;
   if (other === undefined || other.text === number.text) return number;
   return {
