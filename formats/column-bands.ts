@@ -137,7 +137,7 @@ function addRowBytes(columns: readonly Column[], rowBytes: Float32Array): void {
 }
 
 /** About what those rows take in a batch. */
-function bytesOfRows({ type, offsets, children }: Column, start: number, end: number): number {
+export function bytesOfRows({ type, offsets, children }: Column, start: number, end: number): number {
   const rows = end - start;
   if (hasOffsets(type)) {
     const [first, last] = [offsets[start], offsets[end]];

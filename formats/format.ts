@@ -3,6 +3,7 @@ import type { Field } from "../shared/columns/types.ts";
 import type { Predicate } from "../shared/predicate/predicate.ts";
 import type { Options } from "../shared/runtime/options.ts";
 import type { InputFile } from "../shared/storage/storage.ts";
+import type { RowSpan } from "./row-spans.ts";
 
 /** Turns one file's bytes into batches. Every error is a TrawlError that names the file. */
 export interface Format {
@@ -60,6 +61,13 @@ export interface ReadRequest {
   readonly columns: readonly string[];
   /** Bound to `fields`. It only lets the reader skip rows; those it yields may not match. */
   readonly predicate?: Predicate;
+  /**
+   * Lets a batch leave out single rows that fail the predicate, and have no rows, to show progress. Only the tests of
+   * `columns` are used for that.
+   */
+  readonly dropsRows?: boolean;
+  /** Where an index says that all matching rows lie. It only lets the reader skip the others. */
+  readonly candidates?: readonly RowSpan[];
   /** One result of `split`; the whole file by default. */
   readonly range?: ByteRange;
   /** A batch's `next` from a read of the same range, or any `{ row }`. */
@@ -76,9 +84,11 @@ export interface FilePosition {
 }
 
 export interface FormatBatch {
-  /** Consecutive rows of the file, from `firstRow` on. */
+  /** Consecutive rows of the file, from `firstRow` on, unless there are `rowOffsets`. */
   readonly batch: Batch;
   readonly firstRow: number;
+  /** Only with `dropsRows`: how far each row lies after `firstRow`. The other rows before `next` do not match. */
+  readonly rowOffsets?: Int32Array;
   readonly next: FilePosition;
 }
 

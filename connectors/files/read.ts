@@ -27,7 +27,8 @@ export async function* readUnit(task: ReadTask<FilesSpec, FilesUnit>, access: Ac
       const { columns, apply } = fitted.project(selection.fields, checksStored);
       const { range, rows } = file;
       const from = (index === cursor.file ? cursor.position : undefined) ?? (rows && { row: rows.first });
-      for await (const { batch, next } of opened.read({ columns, predicate, range, from, endRow: rows?.end })) {
+      const request = { columns, predicate, dropsRows: true, range, from, endRow: rows?.end };
+      for await (const { batch, next } of opened.read(request)) {
         yield { batch: apply(batch), next: encodeCursor({ file: index, position: next }) };
       }
     }

@@ -6,12 +6,14 @@ import type { InputFile } from "../../shared/storage/storage.ts";
 import { checkBatch } from "../decoded-batch.ts";
 import { namingFile, namingFileInEach, unsupported } from "../file-fault.ts";
 import type { Format, FormatBatch, FormatFile, OpenOptions, ReadRequest } from "../format.ts";
+import { type RowSpan, spansWithin } from "../row-spans.ts";
 import { usesWriterMetadata, WRITER_METADATA } from "../writer-metadata.ts";
+import { BloomFilters } from "./bloom-filters.ts";
 import { rowAt, splitStripes } from "./ranges.ts";
 import { type OrcSchema, parseSchema, withDescendants } from "./schema.ts";
 import { StripePruner } from "./statistics.ts";
 import { openStripe, type StripeScan } from "./stripe-reader.ts";
-import { readTail, type Tail } from "./tail.ts";
+import { readTail, type Stripe, type Tail } from "./tail.ts";
 
 const TIMESTAMP_UNIT = "orc.timestamp-unit";
 
@@ -44,17 +46,23 @@ async function* readRows(
   request: ReadRequest,
 ): AsyncGenerator<FormatBatch> {
   const { predicate = ALWAYS, range = { start: 0, end: tail.file.size }, endRow = Number.POSITIVE_INFINITY } = request;
-  const scan: StripeScan = { tail, schema, pruner, predicate, ...project(tail, schema, request.columns) };
+  const blooms = new BloomFilters(tail, pruner, predicate);
+  const scan: StripeScan = { tail, schema, pruner, predicate, blooms, ...project(tail, schema, request.columns) };
   const base = rowAt(tail, range.start);
-  const start = base + (request.from?.row ?? 0);
-  const end = Math.min(base + endRow, rowAt(tail, range.end));
-  const inRange = tail.stripes.filter(
-    ({ firstRow, rowCount }) => Math.max(start, firstRow) < Math.min(end, firstRow + rowCount),
+  const end = Math.min(endRow, rowAt(tail, range.end) - base);
+  const asked = spansWithin(request.candidates ?? [{ start: 0, end }], request.from?.row ?? 0, end);
+  const rowsOf = ({ firstRow, rowCount }: Stripe): RowSpan[] => {
+    const first = firstRow - base;
+    return spansWithin(asked, first, first + rowCount).map(({ start, end }) => ({
+      start: start - first,
+      end: end - first,
+    }));
+  };
+  const stripes = await pruner.matchingStripes(
+    predicate,
+    tail.stripes.filter((stripe) => rowsOf(stripe).length > 0),
   );
-  const opened = mapAhead(await pruner.matchingStripes(predicate, inRange), tail.file.remote ? 2 : 1, (stripe) => {
-    const rows = { start: Math.max(start - stripe.firstRow, 0), end: Math.min(end - stripe.firstRow, stripe.rowCount) };
-    return openStripe(scan, stripe, rows);
-  });
+  const opened = mapAhead(stripes, tail.file.remote ? 2 : 1, (stripe) => openStripe(scan, stripe, rowsOf(stripe)));
   for await (const batches of opened) {
     for await (const { batch, firstRow } of batches ?? []) {
       const next = { row: firstRow - base + batch.rowCount };

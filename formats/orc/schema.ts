@@ -182,3 +182,7 @@ function isOfTableFormat(type: Message): boolean {
   const attributes = attributesOf(type);
   return attributes.has("iceberg.id") || attributes.has("paimon.id");
 }
+
+export function idsOf(columns: readonly OrcColumn[]): number[] {
+  return columns.flatMap(withDescendants).map(({ id }) => id);
+}

@@ -67,7 +67,7 @@ export class StripePruner {
     });
   }
 
-  private leafAt({ path }: ColumnRef): OrcColumn | undefined {
+  leafAt({ path }: ColumnRef): OrcColumn | undefined {
     let { fields, columns } = this.schema;
     let column: OrcColumn | undefined;
     for (const name of path) {

@@ -1,6 +1,6 @@
 import { damaged } from "../file-fault.ts";
 import type { ByteRange } from "../format.ts";
-import { fetchTogether, withBytesInMemory } from "./preload.ts";
+import { fetchTogether, withBytesInMemory } from "../preload.ts";
 import type { Message } from "./protobuf.ts";
 import { readMessage, type Stripe, type Tail } from "./tail.ts";
 
@@ -9,7 +9,7 @@ const STREAM = { kind: 1, column: 2, length: 3 };
 const ENCODING = { kind: 1, dictionarySize: 2 };
 const INDEX_ENTRIES = 1;
 export const ENTRY = { positions: 1, statistics: 2 };
-const STREAM_KINDS = { present: 0, data: 1, length: 2, dictionary: 3, secondary: 5, rowIndex: 6 };
+const STREAM_KINDS = { present: 0, data: 1, length: 2, dictionary: 3, secondary: 5, rowIndex: 6, bloomFilter: 8 };
 
 export type StreamKind = keyof typeof STREAM_KINDS;
 
@@ -54,11 +54,16 @@ export class StripeLayout {
 /** For each group of rows in a stripe, the statistics of some columns and where the group starts in their streams. */
 export type RowIndex = Map<number, (group: number) => Message | undefined>;
 
-/** Leaves out the columns that have no complete index. */
-export async function readRowIndex(tail: Tail, layout: StripeLayout, columns: readonly number[]): Promise<RowIndex> {
+/** Leaves out the columns that have no complete index. Bloom filters are stored in the same way, one for each group. */
+export async function readRowIndex(
+  tail: Tail,
+  layout: StripeLayout,
+  columns: readonly number[],
+  kind: "rowIndex" | "bloomFilter" = "rowIndex",
+): Promise<RowIndex> {
   const groupCount = Math.ceil(layout.stripe.rowCount / tail.groupRows);
   const stored = columns.flatMap((column) => {
-    const range = layout.streamOf(column, "rowIndex");
+    const range = layout.streamOf(column, kind);
     return range ? [{ column, ...range }] : [];
   });
   const file = withBytesInMemory(tail.file, await fetchTogether(tail.file, stored));

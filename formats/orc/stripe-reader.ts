@@ -1,14 +1,16 @@
 import { BATCH_BYTES, type Batch } from "../../shared/columns/column.ts";
 import type { Field } from "../../shared/columns/types.ts";
 import type { Predicate } from "../../shared/predicate/predicate.ts";
-import { columnsOf } from "../../shared/predicate/rewrite.ts";
 import { type Band, bandsOf, readInBands } from "../column-bands.ts";
 import { MAX_ROW_BYTES, rowTooLarge } from "../decoded-batch.ts";
+import { hullOf, type RowSpan } from "../row-spans.ts";
+import type { BloomFilters } from "./bloom-filters.ts";
 import { allOf, ColumnReader } from "./columns/column-reader.ts";
 import { structReader } from "./columns/nested.ts";
 import { openColumn } from "./columns/open-column.ts";
+import { matchingRows } from "./matching-rows.ts";
 import { hasRowIndex } from "./ranges.ts";
-import { type OrcColumn, type OrcSchema, withDescendants } from "./schema.ts";
+import { idsOf, type OrcColumn, type OrcSchema } from "./schema.ts";
 import type { StripePruner } from "./statistics.ts";
 import { heldByStreams, StripeStreams } from "./streams/stripe-streams.ts";
 import { ENTRY, type RowIndex, readRowIndex, StripeLayout } from "./stripe-layout.ts";
@@ -24,35 +26,39 @@ export interface StripeScan {
   readonly schema: OrcSchema;
   readonly pruner: StripePruner;
   readonly predicate: Predicate;
+  readonly blooms: BloomFilters;
   readonly fields: Field[];
   readonly columns: readonly OrcColumn[];
-}
-
-/** Rows counted from the start of a stripe. */
-interface RowRange {
-  readonly start: number;
-  readonly end: number;
 }
 
 /** `firstRow` counts from the start of the file. */
 type Batches = AsyncIterable<{ batch: Batch; firstRow: number }>;
 
 /**
- * Fetches the footer, the index if it helps, and the first bytes of each stream. The result yields the wanted rows, but
- * for the groups at either end that the predicate rules out.
+ * Fetches the footer, the index if it helps, and the first bytes of each stream. The result yields the wanted rows, which
+ * count from the start of the stripe, but for groups that the predicate rules out.
  */
-export async function openStripe(scan: StripeScan, stripe: Stripe, wanted: RowRange): Promise<Batches | undefined> {
-  const { tail, predicate } = scan;
+export async function openStripe(scan: StripeScan, stripe: Stripe, wanted: RowSpan[]): Promise<Batches | undefined> {
   if (scan.columns.length === 0) {
     const nothing = new ColumnReader({ kind: "struct", fields: [] }, undefined, structReader([]));
-    return batchesOf(stripe, nothing, wanted.start, wanted);
+    return batchesOf(stripe, nothing, wanted[0].start, hullOf(wanted));
   }
-  const layout = new StripeLayout(stripe, await readMessage(tail, { start: stripe.footerStart, end: stripe.end }));
-  const rows = isIndexed(tail, stripe) && predicate.kind !== "constant" ? await narrow(scan, layout, wanted) : wanted;
-  if (rows.start >= rows.end) return undefined;
+  const footer = await readMessage(scan.tail, { start: stripe.footerStart, end: stripe.end });
+  const layout = new StripeLayout(stripe, footer);
+  const [first, ...others] = await matchingRows(scan, layout, wanted);
+  if (first === undefined) return undefined;
+  const opened = await openRun(scan, layout, first);
+  async function* allRuns(): Batches {
+    yield* opened;
+    for (const run of others) yield* await openRun(scan, layout, run);
+  }
+  return allRuns();
+}
+
+async function openRun(scan: StripeScan, layout: StripeLayout, rows: RowSpan): Promise<Batches> {
   const bands = bandsOf(scan.columns, (column) => idsOf([column]).map((id) => heldByStreams(layout, id)));
   if (bands === undefined) return openColumns(scan, layout, rows);
-  const { firstRow } = stripe;
+  const { firstRow } = layout.stripe;
   async function* readBand(band: Band, start: number, end: number): Batches {
     const [fields, columns] = [scan.fields.slice(band.start, band.end), scan.columns.slice(band.start, band.end)];
     yield* await openColumns({ ...scan, fields, columns }, layout, { start: start - firstRow, end: end - firstRow });
@@ -64,7 +70,7 @@ function isIndexed(tail: Tail, stripe: Stripe): boolean {
   return hasRowIndex(tail, stripe) && stripe.rowCount > tail.groupRows;
 }
 
-async function openColumns(scan: StripeScan, layout: StripeLayout, rows: RowRange): Promise<Batches> {
+async function openColumns(scan: StripeScan, layout: StripeLayout, rows: RowSpan): Promise<Batches> {
   const { tail, schema } = scan;
   const { stripe } = layout;
   const hasNullRows = schema.isStruct && layout.streamOf(ROOT, "present") !== undefined;
@@ -82,7 +88,7 @@ async function openColumns(scan: StripeScan, layout: StripeLayout, rows: RowRang
 }
 
 /** The streams stand at `row`. The rows from there to `start` are decoded and dropped. */
-async function* batchesOf(stripe: Stripe, root: ColumnReader, row: number, { start, end }: RowRange): Batches {
+async function* batchesOf(stripe: Stripe, root: ColumnReader, row: number, { start, end }: RowSpan): Batches {
   for (let guess = FIRST_BATCH_ROWS; row < end; ) {
     const { rowCount, bytes } = await rowsThatFit(root, Math.min((row < start ? start : end) - row, guess));
     const { children } = await root.read(allOf(rowCount));
@@ -103,10 +109,6 @@ async function rowsThatFit(root: ColumnReader, guess: number): Promise<{ rowCoun
   }
 }
 
-function idsOf(columns: readonly OrcColumn[]): number[] {
-  return columns.flatMap(withDescendants).map(({ id }) => id);
-}
-
 /** Undefined unless every column has an index; the rows before the wanted ones are then decoded and dropped. */
 function positionsOf(index: RowIndex, ids: readonly number[], group: number): Map<number, number[]> | undefined {
   const positions = new Map<number, number[]>();
@@ -116,21 +118,4 @@ function positionsOf(index: RowIndex, ids: readonly number[], group: number): Ma
     positions.set(id, numbers);
   }
   return positions;
-}
-
-async function narrow(scan: StripeScan, layout: StripeLayout, { start, end }: RowRange): Promise<RowRange> {
-  const { tail, schema, pruner, predicate } = scan;
-  const names = columnsOf(predicate);
-  const tested = schema.columns.filter((_, index) => names.includes(schema.fields[index].name));
-  const index = await readRowIndex(tail, layout, idsOf(tested));
-  if (index.size === 0) return { start, end };
-  const mightMatch = (group: number): boolean => {
-    const rowCount = Math.min(tail.groupRows, layout.stripe.rowCount - group * tail.groupRows);
-    return pruner.mightMatch(predicate, rowCount, (id) => index.get(id)?.(group)?.message(ENTRY.statistics));
-  };
-  let first = Math.floor(start / tail.groupRows);
-  let last = Math.floor((end - 1) / tail.groupRows);
-  while (first <= last && !mightMatch(first)) first++;
-  while (last > first && !mightMatch(last)) last--;
-  return { start: Math.max(start, first * tail.groupRows), end: Math.min(end, (last + 1) * tail.groupRows) };
 }

@@ -3,7 +3,7 @@ import type { InputFile } from "../../shared/storage/storage.ts";
 import { damaged, notOfFormat, unsupported } from "../file-fault.ts";
 import { FileWindow } from "../file-window.ts";
 import type { ByteRange } from "../format.ts";
-import { withBytesInMemory } from "./preload.ts";
+import { withBytesInMemory } from "../preload.ts";
 import { Message } from "./protobuf.ts";
 import { ByteStream } from "./streams/byte-stream.ts";
 import { type Decompress, loadDecompressor } from "./streams/compression.ts";
@@ -18,6 +18,7 @@ const FOOTER = {
   writer: 9,
   encryption: 10,
   calendar: 11,
+  softwareVersion: 12,
 };
 const STRIPE = { offset: 1, indexLength: 2, dataLength: 3, footerLength: 4, rowCount: 5 };
 const ENCRYPTION_VARIANTS = 3;
@@ -45,6 +46,8 @@ export interface Tail {
   readonly writer: (typeof WRITERS)[number] | "other";
   /** Counts the writer's bug fixes; every writer but Java starts at 6. */
   readonly writerVersion: number;
+  /** Empty in files of old releases. */
+  readonly softwareVersion: string;
   /** Whether days before 1582-10-15 are counted in the Julian calendar. */
   readonly isHybrid: boolean;
   /** The format's preview of version 2 stores short decimals as integers. */
@@ -85,6 +88,7 @@ export async function readTail(input: InputFile): Promise<Tail> {
     // Java's library had no other calendar before it began to name one, and the other writers never had this one.
     isHybrid: calendar ? calendar === JULIAN_GREGORIAN : writer === "java",
     writerVersion: postscript.number(POSTSCRIPT.writerVersion) ?? 0,
+    softwareVersion: footer.texts(FOOTER.softwareVersion).at(-1) ?? "",
     isPreview: version === "1.9999",
     stripes,
     groupRows: footer.number(FOOTER.rowIndexStride) ?? 0,

@@ -39,6 +39,7 @@ export class ChunkBytes {
 
   close(): void {
     this.source?.release();
+    this.source = undefined;
     giveBack(this.buffer);
     this.buffer = NO_BYTES;
     this.held = NO_BYTES;

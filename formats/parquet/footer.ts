@@ -2,6 +2,7 @@ import { bufferOf, NO_BYTES } from "../../shared/columns/column.ts";
 import type { Options } from "../../shared/runtime/options.ts";
 import type { InputFile } from "../../shared/storage/storage.ts";
 import { overLimit, unsupported } from "../file-fault.ts";
+import { withBytesInMemory } from "../preload.ts";
 import type { KeyValues } from "../writer-metadata.ts";
 import { readerOf } from "./blame.ts";
 import { withWriterMetadata } from "./hints/index.ts";
@@ -26,6 +27,8 @@ const SHORT_CHUNK_WRITER = /^parquet-mr($| version 1\.([01]\.|2\.[0-8]\b))/;
 const SHORT_CHUNK_SLACK_BYTES = 100;
 
 export interface Footer {
+  /** It serves from memory what was read with the footer, and its reads fail only with a TrawlError. */
+  readonly file: InputFile;
   readonly schema: Schema;
   /** Row groups with no rows are left out. */
   readonly rowGroups: readonly RowGroup[];
@@ -80,6 +83,9 @@ export async function readFooter(file: InputFile, options: Options): Promise<Foo
   const stored = readSchema(present(metadata.schema), keyValues);
   const schema = withWriterMetadata(stored, keyValues, createdBy, options);
   return {
+    file: withBytesInMemory({ uri: file.uri, size: file.size, remote: file.remote, read, close: () => file.close() }, [
+      { start: file.size - tailBytes, bytes: tail },
+    ]),
     schema,
     rowGroups: readRowGroups(metadata, schema, dataEnd),
     createdBy,

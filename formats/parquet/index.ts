@@ -1,21 +1,23 @@
 import type { Field } from "../../shared/columns/types.ts";
 import { ALWAYS, type Predicate } from "../../shared/predicate/predicate.ts";
-import { mightMatch } from "../../shared/predicate/prune.ts";
 import { TrawlError } from "../../shared/runtime/errors.ts";
 import type { InputFile } from "../../shared/storage/storage.ts";
 import { type Band, bandsOf, type ReadBand, readInBands } from "../column-bands.ts";
 import { unsupported } from "../file-fault.ts";
 import type { ByteRange, Format, FormatBatch, FormatFile, ReadRequest } from "../format.ts";
+import { addSpan, hullOf, type RowSpan } from "../row-spans.ts";
 import { WRITER_METADATA } from "../writer-metadata.ts";
-import { blame, readerOf } from "./blame.ts";
+import { blame } from "./blame.ts";
+import { readFiltered } from "./filtering/read-filtered.ts";
+import { stagesOf } from "./filtering/stages.ts";
 import { type Chunk, chunkOf, type Footer, type RowGroup, readFooter } from "./footer.ts";
 import { TIMEDELTA_UNIT } from "./hints/sources.ts";
-import { type FileBytes, heldByReader } from "./leaf-reader.ts";
-import { type RowSpan, trimByPageIndex } from "./page-index.ts";
-import { Prefetcher } from "./prefetch.ts";
+import { RunReader } from "./leaf-reader.ts";
+import { heldByCursor } from "./page-cursor.ts";
+import { PageSupply } from "./page-supply.ts";
 import { RowReader } from "./row-reader.ts";
 import type { Leaf, SchemaNode } from "./schema.ts";
-import { statsOf } from "./statistics.ts";
+import { findWantedRows, groupMightMatch, type WantedGroup } from "./skipping/wanted-rows.ts";
 
 export const parquet: Format = {
   optionNames: [WRITER_METADATA, TIMEDELTA_UNIT],
@@ -27,21 +29,6 @@ export const parquet: Format = {
     }
   },
 };
-
-/** A smaller row group has too few pages for its index to be worth reading. */
-const MIN_INDEXED_ROWS = 8192;
-
-/** Consecutive rows that a read wants, counted from the start of its range. */
-interface Stretch {
-  readonly firstRow: number;
-  endRow: number;
-  /** Rows of its first row group that lie before it. */
-  readonly skippedRows: number;
-  /** For each of its row groups. */
-  readonly chunks: Map<Leaf, Chunk>[];
-  /** Set for a row group that is too wide to read side by side, which is a stretch by itself. */
-  readonly bands?: readonly Band[];
-}
 
 class ParquetFile implements FormatFile {
   readonly fields: readonly Field[];
@@ -62,7 +49,7 @@ class ParquetFile implements FormatFile {
     const { rowGroups, dataEnd } = this.footer;
     const ranges: { start: number; end: number }[] = [];
     for (const [i, group] of rowGroups.entries()) {
-      if (!this.mightMatch(group, predicate)) continue;
+      if (!this.blaming(() => groupMightMatch(this.footer, group, predicate))) continue;
       const start = group.position;
       const end = rowGroups[i + 1]?.position ?? Math.max(dataEnd, start + 1);
       const last = ranges.at(-1);
@@ -78,60 +65,68 @@ class ParquetFile implements FormatFile {
   }
 
   async *read(request: ReadRequest): AsyncGenerator<FormatBatch> {
+    const { footer, file } = this;
     const columns = request.columns.map((name) => this.column(name));
-    const stretches = await this.stretchesOf(request, columns);
-    const isWide = stretches.some(({ bands }) => bands !== undefined);
-    if (!isWide) return yield* this.readSideBySide(columns, stretches);
-    for (const stretch of stretches) {
-      if (stretch.bands === undefined) yield* this.readSideBySide(columns, [stretch]);
-      else yield* this.readWide(columns, stretch.bands, stretch);
+    const chunksOf = (group: RowGroup): Map<Leaf, Chunk> => this.chunksOf(group, columns);
+    const groups = await findWantedRows(footer, this.groupsIn(request.range), request, chunksOf).catch((thrown) => {
+      throw blame(thrown, file.uri);
+    });
+    if (groups.length === 0) return;
+    const stages = request.dropsRows ? stagesOf(request.predicate ?? ALWAYS, columns) : [];
+    const readNarrow = (narrow: readonly WantedGroup[]): AsyncGenerator<FormatBatch> =>
+      stages.length > 0 ? readFiltered(footer, narrow, columns, stages) : this.readSideBySide(columns, narrow);
+    const bandsOfGroups = groups.map(({ chunks }) =>
+      bandsOf(columns, ({ leaves }) => leaves.map((leaf) => heldByCursor(chunks.get(leaf) as Chunk))),
+    );
+    if (bandsOfGroups.every((bands) => bands === undefined)) return yield* readNarrow(groups);
+    for (const [i, group] of groups.entries()) {
+      const bands = bandsOfGroups[i];
+      yield* bands === undefined ? readNarrow([group]) : this.readWide(columns, bands, group);
     }
   }
 
+  /** Reads all rows from the first to the last that is wanted of each group. */
   private async *readSideBySide(
     columns: readonly SchemaNode[],
-    stretches: readonly Stretch[],
+    wanted: readonly WantedGroup[],
   ): AsyncGenerator<FormatBatch> {
     const { file, footer } = this;
-    const read = readerOf(file);
+    const groups = wanted.map((group) => ({ ...group, spans: [hullOf(group.spans)] }));
+    const stretches: RowSpan[] = [];
+    for (const { spans } of groups) addSpan(stretches, spans[0].start, spans[0].end);
     const leaves = [...new Set(columns)].flatMap((column) => column.leaves);
-    const wanted = (ofGroup: Map<Leaf, Chunk>): Chunk[] => leaves.map((leaf) => ofGroup.get(leaf) as Chunk);
-    const groups = stretches.flatMap(({ chunks }) => chunks);
-    const prefetcher =
-      file.remote && footer.contents === undefined ? new Prefetcher(read, groups.map(wanted)) : undefined;
-    const bytes: FileBytes = {
-      contents: footer.contents,
-      sourceOf: (chunk) => prefetcher?.sourceOf(chunk) ?? { read, release: () => {} },
-    };
-    let reader: RowReader | undefined;
+    const supply = new PageSupply(footer, leaves, groups);
+    let reader: RowReader<RunReader> | undefined;
     try {
-      for (const { firstRow, endRow, skippedRows, chunks } of stretches) {
+      await supply.planRest(0);
+      for (const { start, end } of stretches) {
         reader?.close();
-        reader = new RowReader(file.uri, columns, chunks, bytes);
-        if (skippedRows > 0) await reader.skip(skippedRows);
-        for (let row = firstRow; row < endRow; ) {
-          const batch = await reader.next(endRow - row);
+        reader = new RowReader(file.uri, columns, groups[0].chunks, (...leaf) => new RunReader(...leaf, supply));
+        await reader.prepareEach((leaf) => leaf.startAt(start));
+        for (let row = start; row < end; ) {
+          const batch = await reader.next(end - row);
           yield { batch, firstRow: row, next: { row: row + batch.rowCount } };
           row += batch.rowCount;
         }
       }
+    } catch (thrown) {
+      throw blame(thrown, file.uri);
     } finally {
       reader?.close();
-      prefetcher?.close();
+      supply.close();
     }
   }
 
+  /** For a row group that is too wide to read side by side. */
   private async *readWide(
     columns: readonly SchemaNode[],
     bands: readonly Band[],
-    { firstRow, endRow, skippedRows, chunks }: Stretch,
+    group: WantedGroup,
   ): AsyncGenerator<FormatBatch> {
-    const readBand: ReadBand = (band, start, end) => {
-      const part = { firstRow: start, endRow: end, skippedRows: skippedRows + start - firstRow, chunks };
-      return this.readSideBySide(columns.slice(band.start, band.end), [part]);
-    };
+    const readBand: ReadBand = (band, start, end) =>
+      this.readSideBySide(columns.slice(band.start, band.end), [{ ...group, spans: [{ start, end }] }]);
     const fields = columns.map(({ field }) => field);
-    for await (const rows of readInBands(fields, bands, readBand, { start: firstRow, end: endRow })) {
+    for await (const rows of readInBands(fields, bands, readBand, hullOf(group.spans))) {
       yield { ...rows, next: { row: rows.firstRow + rows.batch.rowCount } };
     }
   }
@@ -154,49 +149,9 @@ class ParquetFile implements FormatFile {
     return column;
   }
 
-  private async stretchesOf(request: ReadRequest, columns: readonly SchemaNode[]): Promise<Stretch[]> {
-    const { range, predicate = ALWAYS, endRow = Number.POSITIVE_INFINITY } = request;
-    const fromRow = request.from?.row ?? 0;
-    const stretches: Stretch[] = [];
-    let groupEnd = 0;
-    for (const group of this.groupsIn(range)) {
-      const groupStart = groupEnd;
-      groupEnd += group.rowCount;
-      if (groupEnd <= fromRow || groupStart >= endRow) continue;
-      const span = await this.rowsWorthReading(group, predicate);
-      const firstRow = Math.max(groupStart + span.first, fromRow);
-      const end = Math.min(groupStart + span.end, endRow);
-      if (firstRow >= end) continue;
-      const chunks = this.chunksOf(group, columns);
-      const bands = bandsOf(columns, ({ leaves }) => leaves.map((leaf) => heldByReader(chunks.get(leaf) as Chunk)));
-      const last = stretches.at(-1);
-      if (last?.endRow !== firstRow || (bands ?? last.bands) !== undefined) {
-        stretches.push({ firstRow, endRow: end, skippedRows: firstRow - groupStart, chunks: [], bands });
-      }
-      const stretch = stretches[stretches.length - 1];
-      stretch.endRow = end;
-      stretch.chunks.push(chunks);
-    }
-    return stretches;
-  }
-
-  private async rowsWorthReading(group: RowGroup, predicate: Predicate): Promise<RowSpan> {
-    const { file, footer } = this;
-    if (!this.mightMatch(group, predicate)) return { first: 0, end: 0 };
-    // From a remote file the index would cost round trips, and the pages before the first are fetched all the same.
-    if (file.remote || group.rowCount < MIN_INDEXED_ROWS) return { first: 0, end: group.rowCount };
-    return trimByPageIndex(readerOf(file), footer, group, predicate).catch((thrown) => {
-      throw blame(thrown, file.uri);
-    });
-  }
-
   private chunksOf(group: RowGroup, columns: readonly SchemaNode[]): Map<Leaf, Chunk> {
     const leaves = columns.flatMap((column) => column.leaves);
     return new Map(leaves.map((leaf) => [leaf, this.blaming(() => chunkOf(this.footer, group, leaf), leaf.path)]));
-  }
-
-  private mightMatch(group: RowGroup, predicate: Predicate): boolean {
-    return this.blaming(() => mightMatch(predicate, (column) => statsOf(this.footer, group, column)));
   }
 
   private blaming<Result>(work: () => Result, column?: string): Result {

@@ -7,6 +7,7 @@ import { spreadOverFlags, storeFlags } from "../../shared/columns/kernels/staged
 import { hasOffsets } from "../../shared/columns/types.ts";
 import { overLimit } from "../file-fault.ts";
 import { notUtf8, type ValueDecoder } from "./encodings/decoder.ts";
+import { ValuePicker } from "./encodings/pick.ts";
 import type { RleDecoder } from "./encodings/rle.ts";
 import { HugeValues } from "./huge-values.ts";
 import type { Leaf } from "./schema.ts";
@@ -35,6 +36,7 @@ export class LeafBuffer {
   rowsBegun = 0;
   private readonly slots: ColumnBuilder;
   private readonly huge = new HugeValues();
+  private readonly picker = new ValuePicker();
   private entries = 0;
   private definitions = NO_BYTES;
   private repetitions = NO_BYTES;
@@ -55,33 +57,19 @@ export class LeafBuffer {
 
   /** Decodes `count` entries, and returns how many rows they begin. */
   append(page: PageStreams, count: number): number {
-    const { slots, leaf } = this;
-    const start = slots.length;
-    let slotCount = count;
-    let rows = count;
-    let nulls = 0;
-    slots.reserve(count);
-    if (this.isNested) {
-      rows = this.readLevels(page, count);
-      slotCount = kernels.flagSlots(count, leaf.slotDefinition, leaf.maxDefinition);
-      nulls = storeFlags(slots.validity, start, slotCount);
-    } else if (leaf.maxDefinition > 0 && !page.definitions.skipRepeated(1, count)) {
-      page.definitions.readBytes(FLAGS, count);
-      nulls = storeFlags(slots.validity, start, count);
-    }
-    slots.nullCount += nulls;
+    if (this.isNested) stageLevels(page, this.leaf, count);
+    const hasFlags = !this.isNested && this.leaf.maxDefinition > 0 && !page.definitions.skipRepeated(1, count);
+    if (hasFlags) page.definitions.readBytes(FLAGS, count);
+    return this.appendStaged(page, count, hasFlags);
+  }
 
-    const valueCount = slotCount - nulls;
-    if (valueCount > 0) {
-      if (leaf.type.kind === "null") throw new Error("a column of the null type has a value");
-      page.values.read(slots, valueCount, this.huge);
-      this.isChecked &&= page.isChecked;
-    }
-    if (nulls > 0) spreadOverNulls(slots, start, slotCount);
-    if (nulls > 0 && !this.huge.isEmpty) this.huge.spreadOverNulls(start, slots.validity);
-    this.entries += count;
-    this.rowsBegun += rows;
-    return rows;
+  /**
+   * Passes the page's next `valueCount` values, and keeps those at `picks` as the values of `count` entries. The caller
+   * has left those entries' levels in the kernels' memory if the leaf is nested, and else their FLAGS if `hasFlags`.
+   */
+  appendPicked(page: PageStreams, count: number, hasFlags: boolean, valueCount: number, picks: Int32Array): void {
+    if (count > 0) this.appendStaged(page, count, hasFlags, { valueCount, picks });
+    else if (valueCount > 0) this.readValues(page, valueCount, picks);
   }
 
   /** Whether the last `count` entries begin with a new row. */
@@ -143,17 +131,41 @@ export class LeafBuffer {
     return { entries, slots };
   }
 
-  /** Keeps `count` entries' levels, leaves them in the kernels' memory, and returns how many rows they begin. */
-  private readLevels(page: PageStreams, count: number): number {
-    const { maxDefinition, maxRepetition } = this.leaf;
+  private appendStaged(
+    page: PageStreams,
+    count: number,
+    hasFlags: boolean,
+    picked?: { valueCount: number; picks: Int32Array },
+  ): number {
+    const { slots, leaf, isNested } = this;
+    const start = slots.length;
+    slots.reserve(count);
+    const rows = isNested ? this.keepLevels(count) : count;
+    const slotCount = isNested ? kernels.flagSlots(count, leaf.slotDefinition, leaf.maxDefinition) : count;
+    const nulls = isNested || hasFlags ? storeFlags(slots.validity, start, slotCount) : 0;
+    slots.nullCount += nulls;
+
+    const valueCount = picked?.valueCount ?? slotCount - nulls;
+    if (valueCount > 0) this.readValues(page, valueCount, picked?.picks);
+    if (nulls > 0) spreadOverNulls(slots, start, slotCount);
+    if (nulls > 0 && !this.huge.isEmpty) this.huge.spreadOverNulls(start, slots.validity);
+    this.entries += count;
+    this.rowsBegun += rows;
+    return rows;
+  }
+
+  private readValues({ values, isChecked }: PageStreams, count: number, picks?: Int32Array): void {
+    if (this.leaf.type.kind === "null") throw new Error("a column of the null type has a value");
+    if (picks === undefined) values.read(this.slots, count, this.huge);
+    else this.picker.read(values, this.slots, count, picks, this.huge);
+    this.isChecked &&= isChecked;
+  }
+
+  /** Copies `count` entries' levels from the kernels' memory, and returns how many rows they begin. */
+  private keepLevels(count: number): number {
     this.reserveLevels(count);
-    if (maxDefinition > 0) page.definitions.readBytes(DEFINITIONS, count);
-    else bytesAt(DEFINITIONS, count).fill(0);
-    if (kernels.anyLevelAbove(DEFINITIONS, count, maxDefinition)) throw levelTooHigh();
     this.definitions.set(bytesAt(DEFINITIONS, count), this.entries);
-    if (maxRepetition === 0) return count;
-    page.repetitions.readBytes(REPETITIONS, count);
-    if (kernels.anyLevelAbove(REPETITIONS, count, maxRepetition)) throw levelTooHigh();
+    if (this.leaf.maxRepetition === 0) return count;
     this.repetitions.set(bytesAt(REPETITIONS, count), this.entries);
     return kernels.countRows(count);
   }
@@ -170,6 +182,16 @@ export class LeafBuffer {
     this.definitions = grown(this.definitions);
     if (this.leaf.maxRepetition > 0) this.repetitions = grown(this.repetitions);
   }
+}
+
+/** Decodes the levels of a nested leaf's next `count` entries into the kernels' memory. */
+export function stageLevels(page: PageStreams, { maxDefinition, maxRepetition }: Leaf, count: number): void {
+  if (maxDefinition > 0) page.definitions.readBytes(DEFINITIONS, count);
+  else bytesAt(DEFINITIONS, count).fill(0);
+  if (kernels.anyLevelAbove(DEFINITIONS, count, maxDefinition)) throw levelTooHigh();
+  if (maxRepetition === 0) return;
+  page.repetitions.readBytes(REPETITIONS, count);
+  if (kernels.anyLevelAbove(REPETITIONS, count, maxRepetition)) throw levelTooHigh();
 }
 
 function levelTooHigh(): Error {

@@ -96,6 +96,8 @@ const COLUMN_META_DATA = struct({
   dataPageOffset: [9, i64],
   dictionaryPageOffset: [11, i64],
   statistics: [12, STATISTICS],
+  bloomFilterOffset: [14, i64],
+  bloomFilterLength: [15, i32],
 });
 
 export const COLUMN_CHUNK = struct({
@@ -155,7 +157,16 @@ export const PAGE_HEADER = struct({
   dataPageHeaderV2: [8, DATA_PAGE_HEADER_V2],
 });
 
-export const OFFSET_INDEX = struct({ pageLocations: [1, list(struct({ firstRowIndex: [3, i64] }))] });
+export const BLOOM_FILTER_HEADER = struct({
+  numBytes: [1, i32],
+  algorithm: [2, union({ block: [1, EMPTY] })],
+  hash: [3, union({ xxHash: [1, EMPTY] })],
+  compression: [4, union({ none: [1, EMPTY] })],
+});
+
+const PAGE_LOCATION = struct({ offset: [1, i64], compressedPageSize: [2, i32], firstRowIndex: [3, i64] });
+
+export const OFFSET_INDEX = struct({ pageLocations: [1, list(PAGE_LOCATION)] });
 
 export const COLUMN_INDEX = struct({
   nullPages: [1, list(bool)],

@@ -37,13 +37,7 @@ export class Prefetcher {
   private heldBytes = 0;
   private inFlight = 0;
 
-  /** `rowGroups` lists the wanted chunks of each. */
-  constructor(
-    private readonly read: ReadBytes,
-    rowGroups: readonly (readonly ByteRange[])[],
-  ) {
-    for (const chunks of rowGroups) this.plan(chunks);
-  }
+  constructor(private readonly read: ReadBytes) {}
 
   sourceOf(chunk: ByteRange): ChunkSource {
     const requests = this.requestsOf.get(chunk) as Request[];
@@ -70,7 +64,8 @@ export class Prefetcher {
     openPrefetchers--;
   }
 
-  private plan(chunks: readonly ByteRange[]): void {
+  /** Adds the wanted chunks of one row group, or parts of them. */
+  plan(chunks: readonly ByteRange[]): void {
     const rounds = chunks.reduce((sum, { start, end }) => sum + end - start, 0) / this.windowBytes;
     const pieces: { chunk: ByteRange; start: number; end: number; due: number }[] = [];
     for (const chunk of chunks) {
@@ -90,8 +85,9 @@ export class Prefetcher {
     const maxBytes = Math.min(MAX_REQUEST_BYTES, this.windowBytes / 2);
     for (const { chunk, start, end, due } of pieces) {
       let request = this.requests.at(-1);
+      const isWaiting = request !== undefined && request.bytes === undefined && request.users > 0;
       const isNear = request !== undefined && start >= request.end && start - request.end <= MAX_GAP_BYTES;
-      if (request === undefined || !isNear || due > 0 || end - request.start > maxBytes) {
+      if (request === undefined || !isWaiting || !isNear || due > 0 || end - request.start > maxBytes) {
         request = { start, end, users: 0 };
         this.requests.push(request);
       }

@@ -4,7 +4,7 @@ import { Assembler } from "./assemble.ts";
 import { blame } from "./blame.ts";
 import type { Chunk } from "./footer.ts";
 import type { LeafRows } from "./leaf-buffer.ts";
-import { type FileBytes, LeafReader } from "./leaf-reader.ts";
+import type { LeafReader } from "./leaf-reader.ts";
 import type { Leaf, SchemaNode } from "./schema.ts";
 
 const MAX_BATCH_ROWS = 128 * 1024;
@@ -13,9 +13,9 @@ const MAX_BATCH_BYTES = 1.5 * BATCH_BYTES;
 const SURPRISE_BYTES = 4 * BATCH_BYTES;
 const GUESSED_STRING_BYTES = 16;
 
-/** Reads some columns of consecutive row groups side by side, and cuts them into batches by their size in bytes. */
-export class RowReader {
-  private readonly readers: LeafReader[];
+/** Reads some columns side by side, and cuts them into batches by their size in bytes. */
+export class RowReader<Reader extends LeafReader> {
+  readonly readers: readonly Reader[];
   private readonly assemblers: Assembler[];
   /** For each reader, as last seen. */
   private readonly bytesPerRow: number[];
@@ -24,48 +24,46 @@ export class RowReader {
   /** The column to name if something fails. */
   private current: string | undefined;
 
+  /** `sample` has the chunks of a row group, from which the size of the first batch is guessed. */
   constructor(
     private readonly uri: string,
     private readonly columns: readonly SchemaNode[],
-    rowGroups: readonly ReadonlyMap<Leaf, Chunk>[],
-    file: FileBytes,
+    sample: ReadonlyMap<Leaf, Chunk>,
+    openLeaf: (leaf: Leaf, isNested: boolean) => Reader,
   ) {
-    this.readers = [...new Set(columns)].flatMap((column) =>
-      column.leaves.map((leaf) => {
-        const chunks = rowGroups.map((group) => group.get(leaf) as Chunk);
-        return new LeafReader(leaf, column.children.length > 0, chunks, file);
-      }),
+    this.readers = [...new Set(columns)].flatMap(({ leaves, children }) =>
+      leaves.map((leaf) => openLeaf(leaf, children.length > 0)),
     );
     this.assemblers = columns.map((column) => new Assembler(column));
-    this.bytesPerRow = this.readers.map(({ leaf }) => guessRowBytes(leaf, rowGroups[0].get(leaf) as Chunk));
+    this.bytesPerRow = this.readers.map(({ leaf }) => guessRowBytes(leaf, sample.get(leaf) as Chunk));
     const paddedBytes = columns.reduce((bytes, { field }) => bytes + fixedListBytes(field.type), 0);
     this.maxRows = Math.min(Math.ceil(BATCH_BYTES / paddedBytes), MAX_BATCH_ROWS);
   }
 
-  /** Passes some rows of the first row group, before any is read. */
-  async skip(rows: number): Promise<void> {
+  /** Calls `prepare` for each leaf in turn, and names the leaf if that fails. */
+  async prepareEach(prepare: (reader: Reader) => Promise<void>): Promise<void> {
     try {
       for (const reader of this.readers) {
         this.current = reader.leaf.path;
-        await reader.skip(rows);
+        await prepare(reader);
       }
     } catch (thrown) {
       throw blame(thrown, this.uri, this.current);
     }
   }
 
-  /** The next batch, of 1 to `maxRows` rows. */
-  async next(maxRows: number): Promise<Batch> {
+  /** The next batch, of 1 to `maxRows` rows. `addedBytes` tells what the caller will add to so many rows. */
+  async next(maxRows: number, addedBytes: (rows: number) => number = () => 0): Promise<Batch> {
     try {
       this.dropTaken();
-      return this.take(this.cut(await this.fill(maxRows)));
+      return this.take(this.cut(await this.fill(maxRows), addedBytes));
     } catch (thrown) {
       throw blame(thrown, this.uri, this.current);
     }
   }
 
   close(): void {
-    for (const reader of this.readers) reader.closeChunk();
+    for (const reader of this.readers) reader.close();
   }
 
   private async fill(maxRows: number): Promise<number> {
@@ -81,9 +79,9 @@ export class RowReader {
   }
 
   /** How many of the buffered rows make a batch. */
-  private cut(rows: number): number {
+  private cut(rows: number, addedBytes: (rows: number) => number): number {
     for (;;) {
-      let total = 0;
+      let total = addedBytes(rows);
       for (let i = 0; i < this.readers.length; i++) {
         const bytes = this.readers[i].buffer.bytesOf(rows);
         this.bytesPerRow[i] = bytes / rows;

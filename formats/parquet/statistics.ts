@@ -14,9 +14,18 @@ import type { Leaf, SchemaNode } from "./schema.ts";
 // Arrow C++ misordered decimals before 4.0 (PARQUET-1655), and miscounted the nulls and bounds of dictionary arrays
 // before 6.0 (ARROW-11634, ARROW-12513).
 const EARLY_ARROW_WRITER = /^parquet-cpp( version|-arrow version [0-5]\.)/;
+// Polars before 2.2 gives a page with a NaN no bounds, and makes a chunk's bounds of those of its other pages.
+const EARLY_POLARS = /^Polars(?!.* version (2\.([2-9]|\d\d)|[3-9]|\d\d))/;
 
 /** What a row group's statistics say of a column, leaving out whatever cannot be trusted. */
 export function statsOf(footer: Footer, group: RowGroup, column: ColumnRef): ColumnStats | undefined {
+  const stats = statedStatsOf(footer, group, column);
+  const mayLackPages = column.type.kind === "float" && EARLY_POLARS.test(footer.createdBy);
+  return stats && mayLackPages ? { nullCount: stats.nullCount, rowCount: stats.rowCount } : stats;
+}
+
+/** The same, with bounds that are rightly ordered but may leave out some pages. */
+export function statedStatsOf(footer: Footer, group: RowGroup, column: ColumnRef): ColumnStats | undefined {
   const leaf = leafAt(footer.schema.columns, column.path);
   if (leaf === undefined || leaf.unknown !== undefined || !sameType(leaf.type, column.type)) return undefined;
   const statistics = group.columns.at(leaf.index).metaData?.statistics;

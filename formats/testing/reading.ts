@@ -45,9 +45,10 @@ export async function readBatches(file: FormatFile, request: Partial<ReadRequest
   const columns = request.columns ?? file.fields.map(({ name }) => name);
   const fields = columns.map((name) => resolveColumn(name, file.fields));
   const batches = [];
-  for await (const { batch, firstRow, next } of file.read({ ...request, columns })) {
-    checkLayout(fields, batch);
-    batches.push({ rows: rowsOfBatch(fields, batch), firstRow, next });
+  for await (const { batch, firstRow, rowOffsets, next } of file.read({ ...request, columns })) {
+    if (batch.rowCount > 0 || !request.dropsRows) checkLayout(fields, batch);
+    const positions = Array.from({ length: batch.rowCount }, (_, row) => firstRow + (rowOffsets?.[row] ?? row));
+    batches.push({ rows: rowsOfBatch(fields, batch), firstRow, positions, next });
   }
   return batches;
 }

@@ -16,7 +16,7 @@ export function combine(kind: "and" | "or", parts: readonly Predicate[]): Predic
   return operands.length === 1 ? operands[0] : { kind, operands };
 }
 
-function mapLeaves(predicate: Predicate, replace: (leaf: Leaf) => Predicate): Predicate {
+export function mapLeaves(predicate: Predicate, replace: (leaf: Leaf) => Predicate): Predicate {
   if (predicate.kind === "constant") return predicate;
   if (!("operands" in predicate)) return replace(predicate);
   const operands = predicate.operands.map((operand) => mapLeaves(operand, replace));

@@ -1,6 +1,6 @@
 import { damaged } from "../../file-fault.ts";
 import { FileWindow } from "../../file-window.ts";
-import { fetchTogether } from "../preload.ts";
+import { fetchTogether } from "../../preload.ts";
 import type { StreamKind, StripeLayout } from "../stripe-layout.ts";
 import type { Tail } from "../tail.ts";
 import { ByteStream } from "./byte-stream.ts";

@@ -7,6 +7,16 @@ export interface ValueDecoder {
   fit?(count: number, bytes: number): number;
   /** Appends the next `count` values, 1 to STEP of them. Huge strings go to `huge`. */
   read(target: ColumnBuilder, count: number, huge: HugeValues): void;
+  /**
+   * Passes the next `count` values, and appends only those at the rising positions `picks`. It does nothing and returns
+   * false if reading them all is faster.
+   */
+  pick?(target: ColumnBuilder, count: number, picks: Int32Array, huge: HugeValues): boolean;
+  /**
+   * Only where the values come from a dictionary that was tested. Appends those of the next `count` values that pass, and
+   * returns their positions, which are valid until the next call on any decoder.
+   */
+  readonly readPassing?: (target: ColumnBuilder, count: number) => Int32Array;
 }
 
 export function pageEnded(): Error {

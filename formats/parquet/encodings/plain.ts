@@ -10,6 +10,10 @@ import { pageEnded, type ValueDecoder } from "./decoder.ts";
 
 const LONG_VALUE_BYTES = 1024; // From here on a copy of its own costs a value less than the way through a kernel.
 const USUAL_PAGE_BYTES = 1536 * 1024; // Up to this, taking too much of a page is cheaper than measuring its values.
+/** From this share of the values on, decoding all and taking some is faster than copying each. */
+const MAX_PICKED_SHARE = 1 / 8;
+
+const picked = new Uint8Array(WINDOW_BYTES);
 
 export function plainFixed(bytes: Uint8Array, width: number, convert: Converter): ValueDecoder {
   let at = 0;
@@ -20,7 +24,25 @@ export function plainFixed(bytes: Uint8Array, width: number, convert: Converter)
       convert(bytes.subarray(at, end), width, count, target);
       at = end;
     },
+    pick(target, count, picks) {
+      if (picks.length > count * MAX_PICKED_SHARE) return false;
+      const end = at + count * width;
+      if (end > bytes.length) throw pageEnded();
+      if (picks.length > 0) convert(pickFixed(bytes, at, width, picks), width, picks.length, target);
+      at = end;
+      return true;
+    },
   };
+}
+
+/** The result is valid until the next call. */
+function pickFixed(bytes: Uint8Array, start: number, width: number, picks: Int32Array): Uint8Array {
+  const size = picks.length * width;
+  const out = size <= picked.length ? picked : new Uint8Array(size);
+  for (let i = 0, to = 0; i < picks.length; i++) {
+    for (let from = start + picks[i] * width, end = from + width; from < end; from++) out[to++] = bytes[from];
+  }
+  return out.subarray(0, size);
 }
 
 export function plainBooleans(bytes: Uint8Array): ValueDecoder {
@@ -72,6 +94,30 @@ export class PlainByteArrays implements ValueDecoder {
         this.at = start + length;
       }
     }
+  }
+
+  pick(target: ColumnBuilder, count: number, picks: Int32Array, huge: HugeValues): boolean {
+    if (picks.length > count * MAX_PICKED_SHARE) return false;
+    let next = 0;
+    for (let i = 0; i < picks.length; i++) {
+      this.pass(picks[i] - next);
+      const start = this.at + 4;
+      this.pass(1);
+      if (this.at - start < LONG_VALUE_BYTES) target.appendBytes(this.bytes, start, this.at);
+      else huge.append(target, this.bytes.subarray(start, this.at));
+      next = picks[i] + 1;
+    }
+    this.pass(count - next);
+    return true;
+  }
+
+  private pass(count: number): void {
+    const { view } = this;
+    const { length } = this.bytes;
+    let { at } = this;
+    for (; count > 0 && at + 4 <= length; count--) at += 4 + view.getUint32(at, true);
+    if (count > 0 || at > length) throw pageEnded();
+    this.at = at;
   }
 
   /** Reads as many of `count` values as a guess at their size takes in, and at least the first. */

@@ -37,6 +37,13 @@ export class RleDecoder {
     this.read(kernels.readByteRuns, 1, address, count);
   }
 
+  /** As `readBytes`, but the next read gives the same values again. */
+  peekBytes(address: number, count: number): void {
+    const { at, leftInRun, repeated, phase } = this;
+    this.readBytes(address, count);
+    [this.at, this.leftInRun, this.repeated, this.phase] = [at, leftInRun, repeated, phase];
+  }
+
   readWords(address: number, count: number): void {
     this.read(kernels.readWordRuns, 4, address, count);
   }

@@ -27,11 +27,12 @@ export async function* concatenateFiles(scan: UnitScan, cursor: PaimonCursor): A
   );
   for await (const { data, file, part, from, endRow } of opened) {
     try {
-      for await (const { batch, picked, firstRow, next } of data.read({ fields, predicate, from, endRow })) {
+      const request = { fields, predicate, dropsRows: true, from, endRow };
+      for await (const { batch, picked, firstRow, rowOffsets, next } of data.read(request)) {
         const lastRow = batch.rowCount - 1;
         const cursorAfter = (row: number): PaimonCursor => ({
           part,
-          ...(row === lastRow ? next : { row: firstRow + row + 1 }),
+          ...(row === lastRow ? next : { row: firstRow + (rowOffsets?.[row] ?? row) + 1 }),
         });
         yield { batch, picked, lastRow, cursorAfter, snapshotId: file.snapshotId };
       }

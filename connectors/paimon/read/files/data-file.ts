@@ -1,5 +1,6 @@
-import type { FilePosition, FormatFile } from "../../../../formats/format.ts";
+import type { FilePosition, FormatBatch, FormatFile } from "../../../../formats/format.ts";
 import { type FormatName, loadFormat } from "../../../../formats/registry.ts";
+import type { RowSpan } from "../../../../formats/row-spans.ts";
 import { AS_STORED } from "../../../../formats/writer-metadata.ts";
 import { ALWAYS, type Predicate } from "../../../../shared/predicate/predicate.ts";
 import { corruptData, notSupported, type TrawlError } from "../../../../shared/runtime/errors.ts";
@@ -18,17 +19,17 @@ export interface FileRequest {
   readonly fields: readonly PaimonField[];
   /** In the read schema's names. Rows that fail it may be skipped. */
   readonly predicate?: Predicate;
+  /** As in a format's `ReadRequest`. */
+  readonly dropsRows?: boolean;
+  readonly candidates?: readonly RowSpan[];
   readonly from?: FilePosition;
   readonly endRow?: number;
   /** Gives every row the file's highest sequence number, which saves decoding them. */
   readonly sequenceFromManifest?: boolean;
 }
 
-/** Consecutive physical rows, of which those that the deletion vector leaves are picked. */
-export interface FileRows extends PickedRows {
-  readonly firstRow: number;
-  readonly next: FilePosition;
-}
+/** Physical rows, of which those that the deletion vector leaves are picked. */
+export type FileRows = FormatBatch & PickedRows;
 
 /** One Parquet, ORC or Avro file of a table, read in the columns and types of the scan's schema. */
 export class DataFileReader {
@@ -64,17 +65,21 @@ export class DataFileReader {
     const pushed = pushInto(scan, file, contents.fields, request.predicate ?? ALWAYS);
     const predicate = pushed.kind === "constant" ? undefined : pushed;
     const stopsEarly = endRow !== undefined && endRow < file.rowCount;
-    const batches = contents.read({ columns: columns.names, predicate, from, endRow: stopsEarly ? endRow : undefined });
+    const { dropsRows, candidates } = request;
+    const wanted = { predicate, dropsRows, candidates, from, endRow: stopsEarly ? endRow : undefined };
     let reached = from?.row ?? 0;
-    for await (const { batch, firstRow, next } of scan.inFiles.timePulls(batches)) {
-      reached = firstRow + batch.rowCount;
+    for await (const rows of scan.inFiles.timePulls(contents.read({ columns: columns.names, ...wanted }))) {
+      const { batch, firstRow, rowOffsets } = rows;
+      reached = rows.next.row;
       if (reached > file.rowCount) throw this.miscounted("more");
-      const picked = this.deletions?.survivorsOf(firstRow, batch.rowCount);
-      yield { batch: columns.convert(batch, firstRow), picked, firstRow, next };
+      const picked = rowOffsets
+        ? this.deletions?.survivorsAmong(firstRow, rowOffsets)
+        : this.deletions?.survivorsOf(firstRow, batch.rowCount);
+      yield { ...rows, batch: columns.convert(rows), picked };
     }
     const end = stopsEarly ? endRow : file.rowCount;
     // Only Parquet and ORC skip rows for a predicate, and both can tell from their footers whether a row exists.
-    const maySkip = predicate !== undefined && formatOf(file) !== "avro";
+    const maySkip = (predicate ?? candidates) !== undefined && formatOf(file) !== "avro";
     if (reached < end && !(maySkip && (await this.hasRow(end - 1)))) throw this.miscounted("fewer");
   }
 

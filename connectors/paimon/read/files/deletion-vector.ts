@@ -32,6 +32,20 @@ export class DeletionVector {
     }
     return survivors;
   }
+
+  /** The same for rows that lie at rising `offsets` from `firstRow`. */
+  survivorsAmong(firstRow: number, offsets: Int32Array): Int32Array | undefined {
+    const { deleted } = this;
+    const survivors = this.survivors.sized(offsets.length);
+    let next = firstFailing(0, deleted.length, (i) => deleted[i] < firstRow);
+    let kept = 0;
+    for (let i = 0; i < offsets.length; i++) {
+      const row = firstRow + offsets[i];
+      while (next < deleted.length && deleted[next] < row) next++;
+      if (next === deleted.length || deleted[next] !== row) survivors[kept++] = i;
+    }
+    return kept === offsets.length ? undefined : survivors.subarray(0, kept);
+  }
 }
 
 /** An entry is a big-endian size, then that many bytes of magic and bitmap, then their big-endian CRC-32. */

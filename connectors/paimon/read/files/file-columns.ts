@@ -1,3 +1,4 @@
+import type { FormatBatch } from "../../../../formats/format.ts";
 import { ColumnBuilder } from "../../../../shared/columns/builder.ts";
 import { type Batch, type Column, isValid, viewAs } from "../../../../shared/columns/column.ts";
 import { type Field, INT64, UTF8 } from "../../../../shared/columns/types.ts";
@@ -13,7 +14,8 @@ import { constant, DELETE } from "../rows.ts";
 import { CAST_FAILURE, indexOfField, type UnitScan } from "../scan.ts";
 import { fieldToRead, hasShiftedInstants, isOrc } from "./stored-fields.ts";
 
-type ColumnSource = (decoded: Batch, firstRow: number) => Column;
+type RowPlaces = Pick<FormatBatch, "firstRow" | "rowOffsets">;
+type ColumnSource = (decoded: Batch, places: RowPlaces) => Column;
 
 /** Makes the wanted fields out of what one data file decodes to. */
 export class StoredColumns {
@@ -34,9 +36,9 @@ export class StoredColumns {
     this.sources = fields.map((field) => (field === CAST_FAILURE ? undefined : this.sourceOf(field)));
   }
 
-  convert(decoded: Batch, firstRow: number): Batch {
+  convert({ batch: decoded, ...places }: FormatBatch): Batch {
     this.failures.clear();
-    const columns = this.sources.map((source) => source?.(decoded, firstRow));
+    const columns = this.sources.map((source) => source?.(decoded, places));
     const { rowCount } = decoded;
     return { rowCount, columns: columns.map((column) => column ?? this.failureColumn(rowCount)) };
   }
@@ -82,8 +84,8 @@ export class StoredColumns {
   }
 
   private checkedKinds(source: ColumnSource): ColumnSource {
-    return (batch, firstRow) => {
-      const kinds = source(batch, firstRow);
+    return (batch, places) => {
+      const kinds = source(batch, places);
       let bits = 0;
       for (let row = 0; row < kinds.values.length; row++) bits |= kinds.values[row];
       if (bits <= DELETE && kinds.nullCount === 0) return kinds;
@@ -98,13 +100,14 @@ export class StoredColumns {
     const firstLow = Number(BigInt.asUintN(32, BigInt(first)));
     const firstHigh = Number(BigInt(first) >> 32n);
     const builder = new ColumnBuilder(INT64);
-    return (batch, firstRow) => {
-      const column = stored?.(batch, firstRow);
+    return (batch, places) => {
+      const { firstRow, rowOffsets } = places;
+      const column = stored?.(batch, places);
       if (column?.nullCount === 0) return column;
       const words = column && viewAs(Int32Array, column.values);
       builder.reset();
       for (let row = 0; row < batch.rowCount; row++) {
-        const low = firstLow + step * (firstRow + row);
+        const low = firstLow + step * (firstRow + (rowOffsets?.[row] ?? row));
         if (words && isValid(column, row)) builder.appendInt64(words[row * 2], words[row * 2 + 1]);
         else builder.appendInt64(low | 0, firstHigh + Math.floor(low / 2 ** 32));
       }

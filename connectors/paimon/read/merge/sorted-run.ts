@@ -27,6 +27,8 @@ export async function* readSortedRun(
 ): AsyncGenerator<SortedRows, void> {
   const keyColumns = keyFields(scan.branch.schema);
   const keyIndexes = keyColumns.map((field) => indexOfField(request.fields, field));
+  // The end of the range alone drops too few rows to be worth testing each.
+  const dropsRows = (request.predicate ?? ALWAYS).kind !== "constant";
   for (const file of files) {
     const bounds = keyBoundsOf(scan.branch, file);
     if (!range.overlaps(bounds)) continue;
@@ -38,7 +40,8 @@ export async function* readSortedRun(
     try {
       const from = { row: range.isBefore(bounds.min) ? await findFirstRow(scan, data, range) : 0 };
       let last: Key | undefined;
-      for await (const { batch, picked } of data.read({ ...request, predicate, from })) {
+      for await (const { batch, picked } of data.read({ ...request, predicate, dropsRows, from })) {
+        if (batch.rowCount === 0) continue;
         const keys = keyIndexes.map((index) => batch.columns[index]);
         last = checkOrder(file, bounds, keys, last);
         if (!endsEarly || !range.isAfter(last)) yield { batch, picked, level };

@@ -1,7 +1,7 @@
-import { collect, mapAhead } from "../../shared/runtime/concurrency.ts";
-import type { InputFile } from "../../shared/storage/storage.ts";
-import type { Fetched } from "../file-window.ts";
-import type { ByteRange } from "../format.ts";
+import { collect, mapAhead } from "../shared/runtime/concurrency.ts";
+import type { InputFile } from "../shared/storage/storage.ts";
+import type { Fetched } from "./file-window.ts";
+import type { ByteRange } from "./format.ts";
 
 const MAX_GAP_BYTES = 256 * 1024; // Costs less to fetch than a request does.
 const MAX_REQUEST_BYTES = 8 * 1024 * 1024;
