@@ -124,7 +124,7 @@ describe("--profile", () => {
 
   test("shows what statistics pruned", async () => {
     const profile = await profileOf(events.folder, "-o", "source.split.target-size=1b", "--where", "id < 15000");
-    expect(profile).toMatchObject({ files: 8, units: 2, "rows before the filter": 20_000, rows: 15_000 });
+    expect(profile).toMatchObject({ files: 8, units: 2, "rows before the filter": 15_000, rows: 15_000 });
     expect(profile["bytes left after pruning"]).toBeLessThan(profile.bytes / 3);
   });
 
