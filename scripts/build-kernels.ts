@@ -8,6 +8,7 @@ import { ROOT } from "./tools.ts";
 export const KERNEL_FOLDERS = [
   "shared/columns/kernels",
   "formats/codecs/kernels",
+  "formats/lines/kernels",
   "shared/predicate/numbers",
   "query/columns/kernels",
 ];

@@ -27,7 +27,11 @@ def widest(kind: pl.DataType) -> pl.DataType:
 
 
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE)
-reader = pa.ipc.open_stream(child.stdout)
+# Polars streams only Arrow's file format, which is a stream between a mark and a footer.
+if child.stdout.peek(8).startswith(b"ARROW1"):
+    reader = pa.ipc.open_file(child.stdout.read()).read_all().to_reader()
+else:
+    reader = pa.ipc.open_stream(child.stdout)
 rows = total = 0
 for batch in reader:
     frame = pl.from_arrow(batch)

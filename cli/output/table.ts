@@ -1,9 +1,9 @@
 // A table for people. The first rows settle the columns' widths, and the rest stream through them.
 
 import { jsonWriter } from "../../formats/jsonl/write.ts";
-import { scalarWriter } from "../../formats/jsonl/write-scalars.ts";
-import { TextSink, type WriteCell } from "../../formats/jsonl/write-sink.ts";
 import { writeVisible } from "../../formats/jsonl/write-strings.ts";
+import { scalarWriter } from "../../formats/lines/scalars.ts";
+import { TextSink, type WriteCell } from "../../formats/lines/text-sink.ts";
 import { type Batch, bufferOf, type Column, isValid } from "../../shared/columns/column.ts";
 import { childFields, type Field } from "../../shared/columns/types.ts";
 import { TableLayout } from "./table-layout.ts";

@@ -1,6 +1,9 @@
 // A spreadsheet runs a cell that looks like a formula, quoted or not. A leading apostrophe makes it text.
 const [EQUALS, PLUS, MINUS, AT, TAB, RETURN, LINE_FEED, PARENTHESIS, BAR, BANG] = Buffer.from("=+-@\t\r\n(|!");
 
+/** No text that starts with another byte looks like a formula. */
+export const FORMULA_STARTS = [EQUALS, PLUS, MINUS, AT, TAB, RETURN, LINE_FEED];
+
 /**
  * Text that starts with a sign counts only if it could call a function, a program or another sheet, so that phone
  * numbers, negative amounts and handles stay as they are.

@@ -1,18 +1,21 @@
-import { type Batch, type Column, isValid } from "../../shared/columns/column.ts";
+import { type Batch, type Column, NO_BYTES } from "../../shared/columns/column.ts";
 import { type Field, UTF8 } from "../../shared/columns/types.ts";
 import { columnOf } from "../../shared/columns/values/scalar.ts";
-import { encodeLines, jsonWriter } from "../jsonl/write.ts";
-import { scalarWriter } from "../jsonl/write-scalars.ts";
-import { TextSink, type WriteCell } from "../jsonl/write-sink.ts";
-import { writeVisible } from "../jsonl/write-strings.ts";
-import { looksLikeFormula } from "./formulas.ts";
+import { jsonWriter } from "../jsonl/write.ts";
+import { INVISIBLE_BYTES, writeVisible } from "../jsonl/write-strings.ts";
+import { encodeLines, linesOf, type WriteLines } from "../lines/lines.ts";
+import { scalarWriter } from "../lines/scalars.ts";
+import { suspectsOf } from "../lines/suspects.ts";
+import { TextSink, type WriteCell } from "../lines/text-sink.ts";
+import { FORMULA_STARTS, looksLikeFormula } from "./formulas.ts";
 
-const [QUOTE, COMMA, SPACE, APOSTROPHE] = Buffer.from(`", '`);
+const [QUOTE, SPACE, APOSTROPHE] = Buffer.from(`" '`);
 const BOM_FIRST_BYTE = 0xef;
 
 /** RFC 4180's characters, and the separators that a reader might guess instead of the comma. */
+const QUOTED_BYTES = Buffer.from('",\r\n\t;|\x01');
 const NEEDS_QUOTES = new Uint8Array(256);
-for (const byte of Buffer.from('",\r\n\t;|\x01')) NEEDS_QUOTES[byte] = 1;
+for (const byte of QUOTED_BYTES) NEEDS_QUOTES[byte] = 1;
 
 export interface CsvStyle {
   /** Spells out control characters, for a terminal. */
@@ -21,25 +24,38 @@ export interface CsvStyle {
   readonly onFormula?: () => void;
 }
 
-/** A header, then a line a row. A null is an empty cell and an empty string is `""`. Each chunk is valid until the next pull. */
-export async function* encodeCsv(
+/** A line a row. A null is an empty cell and an empty string is `""`. */
+export function csvLines(columnCount: number, style: CsvStyle): WriteLines {
+  const scratch = new TextSink();
+  const labels = Array.from({ length: columnCount }, (_, i) => Buffer.from(i > 0 ? "," : ""));
+  const suspects = suspectsOf({
+    anywhere: [...QUOTED_BYTES, ...(style.visible ? INVISIBLE_BYTES : [])],
+    first: [SPACE, BOM_FIRST_BYTE, ...(style.onFormula ? FORMULA_STARTS : [])],
+    last: [SPACE],
+    empty: true,
+  });
+  return linesOf({ labels: [...labels, Buffer.from("\n")], nullText: NO_BYTES }, (column) => ({
+    column,
+    write: cellWriter(column, scratch, style),
+    suspects: column.type.kind === "utf8" ? suspects : undefined,
+  }));
+}
+
+export function csvHeader(fields: readonly Field[]): Batch {
+  return { rowCount: 1, columns: fields.map((field) => columnOf(UTF8, [Buffer.from(field.name)])) };
+}
+
+/** A header, then the rows. Each chunk is valid until the next pull. */
+export function encodeCsv(
   fields: readonly Field[],
   batches: AsyncIterable<Batch>,
   style: CsvStyle = {},
 ): AsyncIterable<Uint8Array> {
-  const sink = new TextSink();
-  const scratch = new TextSink();
-  const encode = ({ rowCount, columns }: Batch): Iterable<Uint8Array> => {
-    const writers = columns.map((column) => cellWriter(column, scratch, style));
-    return encodeLines(sink, rowCount, (_, row) => {
-      for (let i = 0; i < writers.length; i++) {
-        if (i > 0) sink.put(COMMA);
-        if (isValid(columns[i], row)) writers[i](sink, row);
-      }
-    });
-  };
-  yield* encode({ rowCount: 1, columns: fields.map((field) => columnOf(UTF8, [Buffer.from(field.name)])) });
-  for await (const batch of batches) yield* encode(batch);
+  async function* withHeader(): AsyncIterable<Batch> {
+    yield csvHeader(fields);
+    yield* batches;
+  }
+  return encodeLines(csvLines(fields.length, style), withHeader());
 }
 
 function cellWriter(column: Column, scratch: TextSink, { visible, onFormula }: CsvStyle): WriteCell {

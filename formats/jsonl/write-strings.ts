@@ -1,5 +1,6 @@
 // Strings with their control characters spelled as JSON spells them: C0, DEL, C1, line separators and bidi controls.
-import type { TextSink } from "./write-sink.ts";
+import { suspectsOf } from "../lines/suspects.ts";
+import type { TextSink } from "../lines/text-sink.ts";
 
 const QUOTE = 0x22;
 const CONTROLS = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/u;
@@ -26,6 +27,14 @@ function escapingOf(escapes: ReadonlyMap<number, string>): Escaping {
 
 const VISIBLE = escapingOf(CONTROL_ESCAPES);
 const JSON_STRING = escapingOf(new Map(CONTROL_ESCAPES).set(QUOTE, '\\"').set(0x5c, "\\\\"));
+
+function suspiciousBytes({ firstBytes }: Escaping): number[] {
+  return [...firstBytes.keys()].filter((byte) => firstBytes[byte] === 1);
+}
+
+export const JSON_SUSPECTS = suspectsOf({ anywhere: suspiciousBytes(JSON_STRING) });
+/** The bytes without which `writeVisible` changes nothing. */
+export const INVISIBLE_BYTES = suspiciousBytes(VISIBLE);
 
 export function writeJsonString(sink: TextSink, text: Uint8Array, start = 0, end = text.length): void {
   sink.put(QUOTE);

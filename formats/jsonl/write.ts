@@ -1,39 +1,34 @@
-import { type Batch, type Column, isValid } from "../../shared/columns/column.ts";
+import { type Batch, type Column, isValid, NO_BYTES } from "../../shared/columns/column.ts";
 import { offsetsOf } from "../../shared/columns/compute/compare.ts";
-import type { Field } from "../../shared/columns/types.ts";
-import { numbersOf } from "../../shared/columns/values/numbers.ts";
+import type { DataType, Field } from "../../shared/columns/types.ts";
 import { cached } from "../../shared/runtime/cached.ts";
+import { encodeLines, linesOf, type WriteLines } from "../lines/lines.ts";
+import { scalarWriter } from "../lines/scalars.ts";
+import { TextSink, type WriteCell } from "../lines/text-sink.ts";
 import { variantWriter } from "../variant/json.ts";
-import { scalarWriter } from "./write-scalars.ts";
-import { TextSink, type WriteCell } from "./write-sink.ts";
-import { writeJsonString } from "./write-strings.ts";
+import { JSON_SUSPECTS, writeJsonString } from "./write-strings.ts";
 
-const [QUOTE, COMMA, COLON, NEWLINE, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('",:\n[]{}');
+const [QUOTE, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('",:[]{}');
 const ENTRY_FIELDS = [{ name: "key" }, { name: "value" }];
-const CHUNK_BYTES = 256 * 1024;
+const NULL_TEXT = Buffer.from("null");
+const LINE_END = Buffer.from("}\n");
 
-/** One object a line. Each chunk is valid until the next pull. */
-export async function* encodeJsonLines(
-  fields: readonly Field[],
-  batches: AsyncIterable<Batch>,
-): AsyncIterable<Uint8Array> {
-  const sink = new TextSink();
-  for await (const batch of batches) yield* encodeLines(sink, batch.rowCount, objectWriter(fields, batch.columns));
+/** One object a line. */
+export function jsonLines(fields: Names): WriteLines {
+  const [first = NO_BYTES, ...others] = labelsOf(fields);
+  const start = Buffer.concat([Uint8Array.of(OPEN_OBJECT), first]);
+  const labels = fields.length > 0 ? [start, ...others, LINE_END] : [Buffer.concat([start, LINE_END])];
+  return linesOf({ labels, nullText: NULL_TEXT, isJson: true }, (column) => ({
+    column,
+    write: valueWriter(column),
+    isQuoted: !isBare(column.type),
+    suspects: column.type.kind === "utf8" ? JSON_SUSPECTS : undefined,
+  }));
 }
 
-/** In chunks, since the text of a batch can be many times its size. */
-export function* encodeLines(
-  sink: TextSink,
-  rowCount: number,
-  writeRow: WriteCell,
-  end = NEWLINE,
-): Iterable<Uint8Array> {
-  for (let row = 0; row < rowCount; row++) {
-    writeRow(sink, row);
-    sink.put(end);
-    if (sink.length >= CHUNK_BYTES) yield sink.take();
-  }
-  if (sink.length > 0) yield sink.take();
+/** Each chunk is valid until the next pull. */
+export function encodeJsonLines(fields: readonly Field[], batches: AsyncIterable<Batch>): AsyncIterable<Uint8Array> {
+  return encodeLines(jsonLines(fields), batches);
 }
 
 export function jsonWriter(column: Column): WriteCell {
@@ -44,17 +39,8 @@ export function jsonWriter(column: Column): WriteCell {
 
 function valueWriter(column: Column): WriteCell {
   const { type, values, offsets, children } = column;
+  if (isBare(type)) return scalarWriter(column, true);
   switch (type.kind) {
-    case "bool":
-    case "int":
-      return scalarWriter(column);
-    case "float": {
-      // JSON has no NaN or Infinity, so those are strings.
-      const numbers = numbersOf(column);
-      const bare = scalarWriter(column);
-      const named = quoted(bare);
-      return (sink, row) => (Number.isFinite(numbers[row]) ? bare(sink, row) : named(sink, row));
-    }
     case "utf8":
       return (sink, row) => writeJsonString(sink, values, offsets[row], offsets[row + 1]);
     case "struct":
@@ -67,6 +53,10 @@ function valueWriter(column: Column): WriteCell {
     default:
       return quoted(scalarWriter(column));
   }
+}
+
+function isBare({ kind }: DataType): boolean {
+  return kind === "bool" || kind === "int" || kind === "float";
 }
 
 function quoted(write: WriteCell): WriteCell {

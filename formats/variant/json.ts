@@ -4,9 +4,9 @@ import { type Column, makeColumn } from "../../shared/columns/column.ts";
 import { BINARY, byteWidth, type DataType } from "../../shared/columns/types.ts";
 import { cached } from "../../shared/runtime/cached.ts";
 import { limitExceeded, notSupported } from "../../shared/runtime/errors.ts";
-import { scalarWriter } from "../jsonl/write-scalars.ts";
-import type { TextSink, WriteCell } from "../jsonl/write-sink.ts";
 import { writeJsonString } from "../jsonl/write-strings.ts";
+import { scalarWriter } from "../lines/scalars.ts";
+import type { TextSink, WriteCell } from "../lines/text-sink.ts";
 import { BASIC, Cell, Container, Dictionary, damagedVariant, FIXED_TYPES, PRIMITIVE, partOf } from "./encoding.ts";
 
 /** As deep as Spark parses JSON. */

@@ -1,7 +1,8 @@
 // The body of a Stream Load, and the headers that describe it.
-import { encodeJsonLines, encodeLines } from "../../../formats/jsonl/write.ts";
-import { TextSink, type WriteCell } from "../../../formats/jsonl/write-sink.ts";
-import { type Batch, type Column, isValid, makeColumn } from "../../../shared/columns/column.ts";
+import { encodeJsonLines } from "../../../formats/jsonl/write.ts";
+import { type Cells, encodeLines, linesOf } from "../../../formats/lines/lines.ts";
+import { TextSink, type WriteCell } from "../../../formats/lines/text-sink.ts";
+import { type Batch, type Column, isValid, makeColumn, NO_BYTES } from "../../../shared/columns/column.ts";
 import { field, UTF8 } from "../../../shared/columns/types.ts";
 import { notSupported, type TrawlError } from "../../../shared/runtime/errors.ts";
 import { isNested, parseColumnType } from "../column-type.ts";
@@ -48,18 +49,11 @@ export async function* encodeBody(mapping: Mapping, batches: AsyncIterable<Batch
   }
   const fields = names.map((name) => field(name, UTF8));
   if (mapping.format === "json") return yield* encodeJsonLines(fields, sent());
-  const sink = new TextSink();
-  for await (const { rowCount, columns } of sent()) {
-    const writers = columns.map((column, i) => csvWriter(column, names[i], mapping.columns[i]?.family === "text"));
-    const writeRow: WriteCell = (_, row) => {
-      for (let i = 0; i < writers.length; i++) {
-        if (i > 0) sink.put(FIELD_END);
-        if (isValid(columns[i], row)) writers[i](sink, row);
-        else sink.ascii("\\N");
-      }
-    };
-    yield* encodeLines(sink, rowCount, writeRow, LINE_END);
-  }
+  const labels = names.map((_, i) => (i > 0 ? Uint8Array.of(FIELD_END) : NO_BYTES));
+  const layout = { labels: [...labels, Uint8Array.of(LINE_END)], nullText: Buffer.from("\\N") };
+  const cellsOf = (column: Column, i: number): Cells =>
+    csvCells(column, names[i], mapping.columns[i]?.family === "text");
+  yield* encodeLines(linesOf(layout, cellsOf), sent());
 }
 
 function namesOf({ columns, rowKind, model, order }: Mapping): string[] {
@@ -106,13 +100,14 @@ function asText(column: Column, write: WriteCell): Column {
   return makeColumn(UTF8, length, { nullCount, validity, offsets, values: sink.take() });
 }
 
-function csvWriter(column: Column, name: string, isMarked: boolean): WriteCell {
+function csvCells(column: Column, name: string, isMarked: boolean): Cells {
   const write = column.type.kind === "utf8" ? textWriter(column, name, isMarked) : plainWriter(column);
-  if (!isMarked) return write;
-  return (sink, row) => {
+  if (!isMarked) return { column, write };
+  const marked: WriteCell = (sink, row) => {
     sink.put(TEXT_MARK);
     write(sink, row);
   };
+  return { column, write: marked, isSpecial: true };
 }
 
 function textWriter({ values, offsets }: Column, name: string, isMarked: boolean): WriteCell {

@@ -1,7 +1,7 @@
 // One value inside an ARRAY, MAP or STRUCT. Even in strict mode Doris stores NULL for an item that does not convert,
 // and its parser knows none of JSON's escapes, so every item is checked here and spelled as that parser reads it.
 import { isIPv4, isIPv6 } from "node:net";
-import type { TextSink } from "../../../formats/jsonl/write-sink.ts";
+import type { TextSink } from "../../../formats/lines/text-sink.ts";
 import { notSupported, schemaMismatch, type TrawlError } from "../../../shared/runtime/errors.ts";
 import type { ScalarType } from "../column-type.ts";
 import { keepsDigits, wholeDigits, wouldRound } from "./rounding.ts";

@@ -1,8 +1,8 @@
 // The text from which Doris casts an ARRAY, MAP or STRUCT. It looks like JSON, but a STRUCT needs all of the table's
 // fields, in the table's order and in lower case, and text has other rules (see nested-items.ts).
 import { itemsWriter, jsonWriter } from "../../../formats/jsonl/write.ts";
-import { scalarWriter } from "../../../formats/jsonl/write-scalars.ts";
-import { TextSink, type WriteCell } from "../../../formats/jsonl/write-sink.ts";
+import { scalarWriter } from "../../../formats/lines/scalars.ts";
+import { TextSink, type WriteCell } from "../../../formats/lines/text-sink.ts";
 import { bufferOf, type Column, isValid } from "../../../shared/columns/column.ts";
 import { offsetsOf } from "../../../shared/columns/compute/compare.ts";
 import { childFields, isVariant } from "../../../shared/columns/types.ts";

@@ -1,6 +1,6 @@
 // Even in strict mode Doris rounds or drops the digits that a column has no room for, so those are looked for here.
-import { scalarWriter } from "../../../formats/jsonl/write-scalars.ts";
-import { TextSink } from "../../../formats/jsonl/write-sink.ts";
+import { scalarWriter } from "../../../formats/lines/scalars.ts";
+import { TextSink } from "../../../formats/lines/text-sink.ts";
 import { bufferOf, type Column, isValid } from "../../../shared/columns/column.ts";
 import type { DataType } from "../../../shared/columns/types.ts";
 import { fractionDigits } from "../../../shared/columns/values/text.ts";

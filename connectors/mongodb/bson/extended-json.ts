@@ -2,7 +2,7 @@
 
 import { isUtf8 } from "node:buffer";
 import { Decimal128 } from "mongodb";
-import { TextSink } from "../../../formats/jsonl/write-sink.ts";
+import { TextSink } from "../../../formats/lines/text-sink.ts";
 import { OBJECT_ID } from "../../../shared/columns/types.ts";
 import { writeIdentifier } from "../../../shared/columns/values/identifiers.ts";
 import type { Coverage } from "./coverage.ts";

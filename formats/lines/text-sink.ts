@@ -1,6 +1,7 @@
-const ZERO = 0x30;
+/** Longer text is copied faster by TypedArray.set than by a loop. */
+const LONG_BYTES = 128;
 
-/** A growing buffer of text. Only `reserve` makes room; `byte` and `digits` count on it. */
+/** A growing buffer of text. Only `reserve` makes room; `byte` counts on it. */
 export class TextSink {
   bytes = new Uint8Array(64 * 1024);
   length = 0;
@@ -14,18 +15,6 @@ export class TextSink {
 
   byte(value: number): void {
     this.bytes[this.length++] = value;
-  }
-
-  /** Exactly `count` digits of a number below 2^31, with leading zeros. */
-  digits(value: number, count: number): void {
-    const { bytes, length: start } = this;
-    let rest = value | 0;
-    for (let at = start + count - 1; at >= start; at--) {
-      const tens = (rest / 10) | 0;
-      bytes[at] = ZERO + rest - tens * 10;
-      rest = tens;
-    }
-    this.length = start + count;
   }
 
   /** Like all the methods below, makes its own room. */
@@ -43,7 +32,8 @@ export class TextSink {
   copy(source: Uint8Array, start = 0, end = source.length): void {
     this.reserve(end - start);
     const { bytes } = this;
-    for (let from = start, to = this.length; from < end; ) bytes[to++] = source[from++];
+    if (end - start >= LONG_BYTES) bytes.set(source.subarray(start, end), this.length);
+    else for (let from = start, to = this.length; from < end; ) bytes[to++] = source[from++];
     this.length += end - start;
   }
 
