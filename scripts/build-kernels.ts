@@ -9,6 +9,7 @@ export const KERNEL_FOLDERS = [
   "shared/columns/kernels",
   "formats/codecs/kernels",
   "formats/lines/kernels",
+  "formats/parquet/writer/kernels",
   "shared/predicate/numbers",
   "query/columns/kernels",
 ];

@@ -1,7 +1,7 @@
 // Rows as lines of text. Each column's cells are made ready in the kernels' memory, and one kernel joins them.
 import { bitmapBytes } from "../../shared/columns/bitmap.ts";
 import { BATCH_BYTES, type Batch, byteSize, type Column, isValid } from "../../shared/columns/column.ts";
-import { arena, copyIn, kernels, take } from "./kernels/index.ts";
+import { arena, kernels } from "./kernels/index.ts";
 import { COLUMN_WORDS, ENDS, LABEL, LABEL_BYTES, QUOTES, STARTS, VALIDITY } from "./kernels/layout.ts";
 import { isSpelled, spell } from "./spell.ts";
 import type { Suspects } from "./suspects.ts";
@@ -66,12 +66,8 @@ function* inSteps(sink: TextSink, layout: LineLayout, cells: readonly Cells[], r
   const fixedBytes = layout.labels.reduce((bytes, { length }) => bytes + length + layout.nullText.length + 2, 0);
   const most = Math.min(Math.ceil(STEP_BYTES / (fixedBytes + USUAL_CELL_BYTES * cells.length)), MAX_STEP_ROWS);
   for (let first = 0, count = most; first < rowCount; first += count) {
-    const { top } = arena;
-    try {
-      count = joinStep(sink, layout, cells, first, Math.min(2 * count, most, rowCount - first), fixedBytes);
-    } finally {
-      arena.top = top;
-    }
+    const wanted = Math.min(2 * count, most, rowCount - first);
+    count = arena.borrow(() => joinStep(sink, layout, cells, first, wanted, fixedBytes));
     yield;
   }
 }
@@ -118,11 +114,11 @@ function joinStep(
   // Every cell's text lies in what has been taken so far.
   const mostBytes = arena.top - start + count * fixedBytes;
   for (const [i, label] of [...layout.labels, layout.nullText].entries()) {
-    table[i * COLUMN_WORDS + LABEL] = copyIn(label);
+    table[i * COLUMN_WORDS + LABEL] = arena.copyIn(label);
     table[i * COLUMN_WORDS + LABEL_BYTES] = label.length;
   }
-  const columns = copyIn(new Uint8Array(table.buffer));
-  const out = take(mostBytes);
+  const columns = arena.copyIn(table);
+  const out = arena.take(mostBytes);
   const end = kernels.joinCells(columns, cells.length, count, first & 7, out);
   sink.copy(arena.bytes, out, end);
   return count;
@@ -130,8 +126,8 @@ function joinStep(
 
 function copyValidity({ nullCount, length, validity }: Column, first: number, count: number): number {
   if (nullCount === 0) return 0;
-  if (nullCount === length) return copyIn(new Uint8Array(bitmapBytes(count) + 1));
-  return copyIn(validity.subarray(first >>> 3, bitmapBytes(first + count)));
+  if (nullCount === length) return arena.copyIn(new Uint8Array(bitmapBytes(count) + 1));
+  return arena.copyIn(validity.subarray(first >>> 3, bitmapBytes(first + count)));
 }
 
 function place(cells: Cells, first: number, count: number, { isJson }: LineLayout): Placed {
@@ -157,17 +153,20 @@ function writeEach(
 }
 
 function copyStrings(values: Uint8Array, offsets: Int32Array, first: number, count: number): number {
-  const cells = take(4 * (count + 1));
-  arena.words.set(offsets.subarray(first, first + count + 1), cells / 4);
-  kernels.placeCells(cells, count, copyIn(values.subarray(offsets[first], offsets[first + count])) - offsets[first]);
+  const cells = arena.copyIn(offsets.subarray(first, first + count + 1));
+  kernels.placeCells(
+    cells,
+    count,
+    arena.copyIn(values.subarray(offsets[first], offsets[first + count])) - offsets[first],
+  );
   return cells;
 }
 
 /** The cells of suspects are pointed at what `write` makes of them. */
 function placeStrings({ column, write, isQuoted }: Cells, suspects: Suspects, first: number, count: number): Placed {
   const starts = copyStrings(column.values, column.offsets, first, count);
-  const rules = copyIn(suspects);
-  const found = take(4 * count) / 4;
+  const rules = arena.copyIn(suspects);
+  const found = arena.take(4 * count) / 4;
   const foundCount = kernels.findSuspects(starts, count, rules, 4 * found);
   if (foundCount === 0) return { starts, ends: starts + 4 };
   const rows = arena.words.slice(found, found + foundCount);
@@ -176,7 +175,7 @@ function placeStrings({ column, write, isQuoted }: Cells, suspects: Suspects, fi
   for (let i = 0; i < foundCount; offsets[++i] = scratch.length) {
     if (isValid(column, first + rows[i])) write(scratch, first + rows[i]);
   }
-  const text = copyIn(scratch.take());
+  const text = arena.copyIn(scratch.take());
   const { words } = arena;
   const quotes = Number(isQuoted === true);
   words.copyWithin(found, starts / 4 + 1, starts / 4 + 1 + count);

@@ -5,7 +5,7 @@ import type { Column } from "../../shared/columns/column.ts";
 import { byteWidth, type DataType } from "../../shared/columns/types.ts";
 import { isUnsigned } from "../../shared/columns/values/numbers.ts";
 import { fractionDigits, hasZone } from "../../shared/columns/values/text.ts";
-import { arena, copyIn, kernels, take } from "./kernels/index.ts";
+import { arena, kernels } from "./kernels/index.ts";
 import { LEAST_POWER, POWER_COUNT, POWERS, WITH_CLOCK, WITH_DATE, WITH_ZONE } from "./kernels/layout.ts";
 
 /** Enough for any timestamp and for a number of 8 bytes, leading zeros of a fraction aside. */
@@ -23,13 +23,13 @@ export function isSpelled(type: DataType): boolean {
 export function spell({ type, values }: Column, first: number, count: number, forJson = false): number {
   const width = byteWidth(type);
   const scale = type.kind === "decimal" ? type.scale : "unit" in type ? fractionDigits(type.unit) : 0;
-  const cells = take(4 * (count + 1));
-  const text = take(count * (CELL_BYTES * Math.ceil((width + 1) / 17) + scale));
+  const cells = arena.take(4 * (count + 1));
+  const text = arena.take(count * (CELL_BYTES * Math.ceil((width + 1) / 17) + scale));
   arena.words[cells / 4] = text;
   const input =
     type.kind === "bool"
-      ? copyIn(values.subarray(first >>> 3, bitmapBytes(first + count)))
-      : copyIn(values.subarray(first * width, (first + count) * width));
+      ? arena.copyIn(values.subarray(first >>> 3, bitmapBytes(first + count)))
+      : arena.copyIn(values.subarray(first * width, (first + count) * width));
   if (type.kind === "bool") kernels.spellBooleans(input, first & 7, count, cells);
   else if (type.kind === "float") {
     storePowers();

@@ -1,26 +1,18 @@
 // Pages are encoded here, straight from Arrow buffers, because whole-file libraries take several times pyarrow's CPU
 // time.
-import { type Batch, byteSize, viewAs } from "../../shared/columns/column.ts";
+import { type Batch, viewAs } from "../../shared/columns/column.ts";
 import { encodeSchema, messagePrefix } from "../../shared/columns/ipc/messages.ts";
 import type { Field } from "../../shared/columns/types.ts";
-import { type Compress, type Compression, loadCompressor } from "../codecs/compress.ts";
+import type { Compression } from "../codecs/compress.ts";
 import type { BatchWriter, ByteSink } from "../format.ts";
 import { ARROW_SCHEMA } from "./hints/arrow-schema.ts";
 import { formatGeoParquet, GEOPARQUET } from "./hints/geoparquet.ts";
-import { COLUMN_CHUNK, type ColumnChunk, FILE_META_DATA, type RowGroupMetaData } from "./metadata.ts";
+import { COLUMN_CHUNK, FILE_META_DATA, type RowGroupMetaData } from "./metadata.ts";
 import { encodeThrift, PackedList } from "./thrift.ts";
-import { ChunkWriter } from "./writer/chunk.ts";
+import { type EncodedRowGroup, openRowGroupWriter, type RowGroupWriter } from "./writer/row-group.ts";
 import { type FileSchema, fileSchema } from "./writer/schema.ts";
-import { shred } from "./writer/shred.ts";
-
-/** A row group is held in memory, compressed, until it reaches one of these. */
-const ROW_GROUP_BYTES = 32 * 1024 * 1024;
-const ROW_GROUP_ROWS = 1024 * 1024;
-/** Some readers decode a row group at a time. */
-const ROW_GROUP_DECODED_BYTES = 256 * 1024 * 1024;
 
 const MAGIC = Buffer.from("PAR1");
-const CODECS: Readonly<Record<Compression, number>> = { none: 0, snappy: 1, gzip: 2, zstd: 6 };
 
 export interface ParquetSettings {
   /** By default zstd. */
@@ -38,22 +30,22 @@ export async function openParquetWriter(
   fields: readonly Field[],
   sink: ByteSink,
   { compression = "zstd", int96 = false }: ParquetSettings = {},
-): Promise<BatchWriter> {
+): Promise<ParquetWriter> {
   const schema = fileSchema(fields, int96);
-  const compress = await loadCompressor(compression);
+  const groups = await openRowGroupWriter(schema, compression);
   await sink.write(MAGIC);
-  return new ParquetWriter(schema, sink, CODECS[compression], compress);
+  return new ParquetWriter(schema, sink, groups);
 }
 
-/** The bytes of one zstd Parquet file. */
+/** The bytes of one zstd Parquet file. Row groups that were encoded elsewhere go in between the batches' own. */
 export async function* encodeParquet(
   fields: readonly Field[],
-  batches: AsyncIterable<Batch>,
+  batches: AsyncIterable<Batch | EncodedRowGroup>,
 ): AsyncIterable<Uint8Array> {
   const ready: Uint8Array[] = [];
   const writer = await openParquetWriter(fields, { write: async (bytes) => void ready.push(bytes) });
   for await (const batch of batches) {
-    await writer.write(batch);
+    await ("parts" in batch ? writer.writeRowGroup(batch) : writer.write(batch));
     yield* ready.splice(0);
   }
   await writer.finish();
@@ -65,57 +57,55 @@ class ParquetWriter implements BatchWriter {
   rowCount = 0;
   private offset = MAGIC.length;
   private readonly rowGroups: RowGroupMetaData[] = [];
-  private chunks: ChunkWriter[] = [];
-  private group = { rows: 0, decodedBytes: 0 };
 
   constructor(
     private readonly schema: FileSchema,
     private readonly sink: ByteSink,
-    private readonly codec: number,
-    private readonly compress: Compress,
+    private readonly groups: RowGroupWriter,
   ) {}
 
   get size(): number {
-    return this.chunks.reduce((bytes, chunk) => bytes + chunk.size, this.offset);
+    return this.offset + this.groups.size;
   }
 
-  async write({ rowCount, columns }: Batch): Promise<void> {
-    if (rowCount === 0) return;
-    if (this.group.rows === 0) this.chunks = this.schema.leaves.map((leaf) => new ChunkWriter(leaf, this.compress));
-    let next = 0;
-    for (const [i, node] of this.schema.columns.entries()) {
-      shred(node, columns[i], { count: rowCount }, (leaf, entries) => this.chunks[next++].append(leaf, entries));
-    }
-    this.rowCount += rowCount;
-    this.group.rows += rowCount;
-    this.group.decodedBytes += byteSize(columns);
-    const { rows, decodedBytes } = this.group;
-    const heldBytes = this.chunks.reduce((bytes, chunk) => bytes + chunk.heldBytes, 0);
-    if (rows >= ROW_GROUP_ROWS || decodedBytes >= ROW_GROUP_DECODED_BYTES || heldBytes >= ROW_GROUP_BYTES) {
-      await this.flush();
-    }
+  async write(batch: Batch): Promise<void> {
+    this.groups.append(batch);
+    this.rowCount += batch.rowCount;
+    if (this.groups.isFull) await this.flush();
+  }
+
+  async writeRowGroup(group: EncodedRowGroup): Promise<void> {
+    await this.flush();
+    this.rowCount += group.rowCount;
+    await this.place(group);
   }
 
   private async flush(): Promise<void> {
-    if (this.group.rows === 0) return;
+    if (this.groups.rowCount > 0) await this.place(this.groups.take());
+  }
+
+  private async place({ rowCount, chunks, parts }: EncodedRowGroup): Promise<void> {
     const start = this.offset;
-    const columns: ColumnChunk[] = [];
-    let uncompressedBytes = 0;
-    for (const chunk of this.chunks) {
-      columns.push(chunk.finish(this.offset, this.codec));
-      this.offset += chunk.compressedBytes;
-      uncompressedBytes += chunk.uncompressedBytes;
-      for (const part of chunk.parts) await this.sink.write(part);
+    const moved = (offset?: number): number | undefined => (offset === undefined ? undefined : start + offset);
+    const columns = chunks.map((chunk) => ({
+      fileOffset: 0,
+      metaData: {
+        ...chunk,
+        dataPageOffset: moved(chunk.dataPageOffset),
+        dictionaryPageOffset: moved(chunk.dictionaryPageOffset),
+      },
+    }));
+    for (const part of parts) {
+      this.offset += part.length;
+      await this.sink.write(part);
     }
     this.rowGroups.push({
       columns: PackedList.of(COLUMN_CHUNK, columns),
-      totalByteSize: uncompressedBytes,
-      numRows: this.group.rows,
+      totalByteSize: chunks.reduce((bytes, { totalUncompressedSize = 0 }) => bytes + totalUncompressedSize, 0),
+      numRows: rowCount,
       fileOffset: start,
       totalCompressedSize: this.offset - start,
     });
-    this.chunks = [];
-    this.group = { rows: 0, decodedBytes: 0 };
   }
 
   async finish(): Promise<void> {

@@ -1,6 +1,6 @@
-import { growTo } from "../../../shared/runtime/wasm-memory.ts";
+import { Arena } from "../../../shared/runtime/wasm-arena.ts";
 import { KERNELS_BASE64 } from "./binary.ts";
-import { ARENA, SLACK } from "./layout.ts";
+import { ARENA } from "./layout.ts";
 
 /** See the *.as files beside this one. Addresses are of bytes. */
 interface Kernels {
@@ -17,30 +17,4 @@ interface Kernels {
 export const kernels = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(KERNELS_BASE64, "base64")))
   .exports as Kernels;
 
-/**
- * The kernels' memory, used as a stack: whoever takes room puts `top` back before it yields or returns. Growing replaces the
- * views, so nobody keeps one.
- */
-export const arena = {
-  top: ARENA,
-  bytes: new Uint8Array(kernels.memory.buffer),
-  words: new Int32Array(kernels.memory.buffer),
-};
-
-/** Returns the address of the room, which is that of a word. */
-export function take(bytes: number): number {
-  const address = (arena.top + SLACK) & ~3;
-  arena.top = address + bytes;
-  if (arena.top + SLACK > arena.bytes.length) {
-    growTo(kernels.memory, arena.top + SLACK);
-    arena.bytes = new Uint8Array(kernels.memory.buffer);
-    arena.words = new Int32Array(kernels.memory.buffer);
-  }
-  return address;
-}
-
-export function copyIn(bytes: Uint8Array): number {
-  const address = take(bytes.length);
-  arena.bytes.set(bytes, address);
-  return address;
-}
+export const arena = new Arena(kernels.memory, ARENA);

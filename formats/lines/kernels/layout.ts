@@ -1,9 +1,7 @@
 // The memory of the kernels that write text. Both TypeScript and the AssemblyScript sources (*.as) import this file.
 //
 // A column's cells are given by two lists of addresses, `starts` and `ends`. Kernels move whole vectors, so they read and
-// write up to SLACK bytes beyond their data.
-
-export const SLACK = 64;
+// write a little beyond their data.
 
 /** The leading 128 bits of each power of ten that a double needs, rounded up. The compiler's own tables lie below. */
 export const POWERS = 4096;

@@ -1,22 +1,19 @@
 import { ColumnBuilder } from "../../../shared/columns/builder.ts";
 import type { Column } from "../../../shared/columns/column.ts";
 import { type Caster, losslessCaster } from "../../../shared/columns/compute/cast.ts";
-import { ValueIndex } from "../../../shared/columns/compute/value-index.ts";
 import { type DataType, INT32 } from "../../../shared/columns/types.ts";
-import { HUGE_BYTES } from "../../../shared/runtime/huge-buffers.ts";
 import type { Compress } from "../../codecs/compress.ts";
 import { Encoding } from "../encodings/index.ts";
-import { type ColumnChunk, PAGE_HEADER, PageType, type StoredPageHeader } from "../metadata.ts";
+import { type ColumnMetaData, PAGE_HEADER, PageType, type StoredPageHeader } from "../metadata.ts";
 import { encodeThrift } from "../thrift.ts";
 import { ChunkBounds } from "./bounds.ts";
+import { ChunkDictionary } from "./dictionary.ts";
 import { PageBody } from "./page-body.ts";
 import type { Node, Stored } from "./schema.ts";
 import type { Entries } from "./shred.ts";
 
 const PAGE_ENTRIES = 20_000;
 const PAGE_BYTES = 512 * 1024;
-const DICTIONARY_VALUES = 65_536;
-const DICTIONARY_BYTES = 1024 * 1024;
 
 const { PLAIN, RLE, RLE_DICTIONARY } = Encoding;
 
@@ -38,7 +35,7 @@ export class ChunkWriter {
   private readonly values: ColumnBuilder;
   private readonly bounds: ChunkBounds;
   private readonly encodings = new Set<number>([RLE, PLAIN]);
-  private dictionary?: ValueIndex;
+  private dictionary?: ChunkDictionary;
   private isDictionaryFull = false;
   private cast?: Caster;
   private waitingEntries = 0;
@@ -54,7 +51,7 @@ export class ChunkWriter {
     this.type = type.kind === "int" && type.bits < 32 ? INT32 : type;
     this.values = new ColumnBuilder(this.type);
     this.bounds = new ChunkBounds(this.type, this.stored);
-    if (ValueIndex.supports(this.type)) this.dictionary = new ValueIndex(this.type);
+    if (ChunkDictionary.supports(this.type)) this.dictionary = new ChunkDictionary(this.type);
   }
 
   /** Estimates its size in the file, assuming that waiting values compress as well as earlier ones did. */
@@ -85,14 +82,14 @@ export class ChunkWriter {
     if (this.waitingEntries >= PAGE_ENTRIES || this.values.byteSize() >= PAGE_BYTES) this.writeDataPage();
   }
 
-  /** Completes `parts`, which are to be written at `offset`, and gives their ColumnChunk. */
-  finish(offset: number, codec: number): ColumnChunk {
+  /** Completes `parts`, which are to be written at `offset`, and describes them. */
+  finish(offset: number, codec: number): ColumnMetaData {
     if (this.waitingEntries > 0) this.writeDataPage();
     const dataBytes = this.compressedBytes;
     const hasDictionary = this.encodings.has(RLE_DICTIONARY);
-    if (hasDictionary) this.writeDictionaryPage((this.dictionary as ValueIndex).distinct.finish());
+    if (hasDictionary) this.writeDictionaryPage((this.dictionary as ChunkDictionary).distinct.finish());
     const { min, max } = this.bounds.encode();
-    const metaData = {
+    return {
       type: this.stored.physical,
       encodings: [...this.encodings],
       pathInSchema: this.leaf.path,
@@ -104,7 +101,6 @@ export class ChunkWriter {
       dictionaryPageOffset: hasDictionary ? offset : undefined,
       statistics: { nullCount: this.nullCount, maxValue: max, minValue: min },
     };
-    return { fileOffset: 0, metaData };
   }
 
   private writeDataPage(): void {
@@ -135,20 +131,9 @@ export class ChunkWriter {
   private appendIndices(values: Column): boolean {
     const { dictionary } = this;
     if (dictionary === undefined || this.isDictionaryFull || values.length === 0) return false;
-    this.isDictionaryFull = values.values.length >= HUGE_BYTES;
-    if (this.isDictionaryFull) return false;
-    const { distinct } = dictionary;
-    const known = distinct.length;
-    numbers.reset();
-    const indices = extend(numbers, values.length);
-    const most = Math.min(known + (values.length >>> 1), DICTIONARY_VALUES);
-    if (dictionary.number(values, indices, most) && distinct.byteSize() <= DICTIONARY_BYTES) {
-      body.appendIndices(indices, distinct.length);
-      return true;
-    }
+    if (dictionary.appendIndices(values, body)) return true;
     this.isDictionaryFull = true;
-    distinct.truncate(known);
-    if (known === 0) this.dictionary = undefined;
+    if (dictionary.distinct.length === 0) this.dictionary = undefined;
     return false;
   }
 
