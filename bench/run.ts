@@ -1,4 +1,4 @@
-// npm run bench -- [PATTERN] [--runs N] [--times-only]
+// npm run bench -- [PATTERN] [--runs N] [--times-only] [--quick]
 // Runs trawl and its peers in turn, checks their rows equal, and prints ratios.
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
@@ -7,12 +7,20 @@ import { digest, measure, summarize } from "./measure.ts";
 import type { Case, Contest, Measurement } from "./suite.ts";
 
 const DEFAULT_RUNS = 5;
+/** One case of each kind of work. Once its data is made, it takes under five minutes. */
+const QUICK = {
+  pattern:
+    "^(parquet/(zstd|events-by-polars|filter)|(csv|jsonl)/events|write/scan-.*-events|paimon/append|flight/direct|sql/parquet-few-groups)$",
+  runs: "3",
+};
 
 const { values, positionals } = parseArgs({
-  options: { runs: { type: "string" }, "times-only": { type: "boolean" } },
+  options: { runs: { type: "string" }, "times-only": { type: "boolean" }, quick: { type: "boolean" } },
   allowPositionals: true,
 });
-const pattern = new RegExp(positionals[0] ?? "");
+if (values.quick) Object.assign(values, { runs: values.runs ?? QUICK.runs, "times-only": true });
+const pattern = new RegExp(positionals[0] ?? (values.quick ? QUICK.pattern : ""));
+const summary: string[] = [];
 const missed: string[] = [];
 
 async function loadCases(): Promise<Case[]> {
@@ -41,12 +49,20 @@ function verdict(what: string, value: number, most: number | undefined, unit: st
   return `  at most ${Number(most.toFixed(2))}${unit}: ${value > most ? "MISSED" : "met"}`;
 }
 
+function summaryRow(name: string, ours: Measurement, peer: string, { seconds, cpuSeconds }: Measurement): string {
+  const theirs = `${peer}, ${seconds.toFixed(2)} s on ${(cpuSeconds / seconds).toFixed(1)} cores`;
+  return `| ${name} | ${ours.seconds.toFixed(2)} s | ${theirs} | ${(ours.seconds / seconds).toFixed(2)} |`;
+}
+
 async function compete(name: string, contest: Contest): Promise<void> {
   await checkRows(contest);
   const commands = [contest.trawl, ...contest.peers.map((peer) => peer.command)];
   const runs = commands.map((): Measurement[] => []);
   for (let round = Number(values.runs ?? contest.runs ?? DEFAULT_RUNS); round > 0; round--) {
-    for (const [i, command] of commands.entries()) runs[i].push(await measure(command, contest.env));
+    for (const [i, command] of commands.entries()) {
+      await contest.beforeEach?.();
+      runs[i].push(await measure(command, contest.env));
+    }
   }
   const [ours, ...theirs] = runs.map(summarize);
   const time = verdict(`${name} (time)`, ours.seconds, contest.maxSeconds, " s");
@@ -60,6 +76,8 @@ async function compete(name: string, contest: Contest): Promise<void> {
       `  ${peer.name.padEnd(20)}${describe(theirs[i])}  ratio ${ratio.toPrecision(ratio < 1 ? 2 : 3)}${target}${goal}`,
     );
   }
+  const [fastest] = [...theirs.keys()].sort((a, b) => theirs[a].seconds - theirs[b].seconds);
+  if (fastest !== undefined) summary.push(summaryRow(name, ours, contest.peers[fastest].name, theirs[fastest]));
   if (values["times-only"]) return;
   for (const { name: what, value, unit, most } of (await contest.figures?.([ours, ...theirs])) ?? []) {
     console.log(`  ${what}: ${value.toPrecision(3)}${unit}${verdict(`${name} (${what})`, value, most, unit)}`);
@@ -79,5 +97,6 @@ for (const { name, prepare } of cases) {
     await contest.close?.();
   }
 }
+console.log(["\n| Case | trawl | Fastest peer | Ratio |", "| --- | --- | --- | --- |", ...summary].join("\n"));
 if (missed.length > 0) console.log(`Missed: ${missed.join(", ")}`);
 process.exitCode = missed.length > 0 ? 1 : 0;

@@ -1,6 +1,6 @@
 // What a file in bench/suites/ exports (`cases`), and the helpers that it makes its data and commands with.
 import { execFileSync } from "node:child_process";
-import { existsSync, linkSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { python, ROOT } from "../scripts/tools.ts";
 
@@ -40,6 +40,8 @@ export interface Contest {
   readonly maxMegabytes?: number;
   /** Runs of each side, when the default is too many. */
   readonly runs?: number;
+  /** Not timed. */
+  beforeEach?(): Promise<void>;
   /** For commands that write their rows elsewhere: one that runs `command`, and then streams what it wrote. */
   readBack?(command: Command): Command;
   /** What else is measured, after the timed runs. It is given their results, trawl's first. */
@@ -83,11 +85,13 @@ export function dataset(name: string, make: (path: string) => Command): string {
   return path;
 }
 
-/** A folder that holds a file ten times, as links. */
+/** A folder that holds a file, or those of a folder, ten times, as links. */
 export function tenTimes(file: string): string {
   const folder = `${file}-ten-times`;
   if (mkdirSync(folder, { recursive: true }) !== undefined) {
-    for (let copy = 0; copy < 10; copy++) linkSync(file, join(folder, `${copy}-${basename(file)}`));
+    const files = statSync(file).isDirectory() ? readdirSync(file).map((name) => join(file, name)) : [file];
+    for (const one of files)
+      for (let copy = 0; copy < 10; copy++) linkSync(one, join(folder, `${copy}-${basename(one)}`));
   }
   return folder;
 }

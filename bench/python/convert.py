@@ -5,18 +5,13 @@ a folder of Parquet. Each peer imports only what it needs. All keep JSON's strin
 """
 
 import os
-import shutil
 import sys
 from typing import Any
 
 peer, source, output, *folder = sys.argv[1:]
 kind = "parquet" if os.path.isdir(source) else source.rpartition(".")[2]
 files = f"{source}/*.parquet" if os.path.isdir(source) else source
-target = "/dev/stdout"
-if folder:
-    shutil.rmtree(folder[0], ignore_errors=True)
-    os.makedirs(folder[0])
-    target = f"{folder[0]}/rows.{output}"
+target = f"{folder[0]}/rows.{output}" if folder else "/dev/stdout"
 
 
 def write_stream(batches: Any) -> None:

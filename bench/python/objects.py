@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 ROWS = 100
+IO_THREADS = 64
 
 action, place = sys.argv[1:]
 if action == "write":
@@ -30,6 +31,8 @@ else:
         access_key=os.environ["AWS_ACCESS_KEY_ID"],
         secret_key=os.environ["AWS_SECRET_ACCESS_KEY"],
     )
-    table = ds.dataset(place, filesystem=store).to_table()
+    # By default it has 8 requests under way and looks 4 files ahead.
+    pa.set_io_thread_count(IO_THREADS)
+    table = ds.dataset(place, filesystem=store).to_table(fragment_readahead=IO_THREADS, batch_readahead=IO_THREADS)
     with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as writer:
         writer.write_table(table)

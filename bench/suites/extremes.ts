@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { startCluster } from "../../e2e/support/cluster.ts";
 import { ROOT } from "../../scripts/tools.ts";
 import { measure } from "../measure.ts";
+import { convertCommand } from "../peers.ts";
 import { megabytesOf, QUIET_SERVERS, workerPeaks } from "../servers.ts";
 import { type Case, type Command, dataset, type Figure, pythonCommand, scanCommand, trawlCommand } from "../suite.ts";
 import { MAX_MEGABYTES, warehouse } from "./paimon.ts";
@@ -60,7 +61,7 @@ function huge(shape: "huge" | "huge-text", format: "parquet" | "orc"): Case {
     name: `extremes/${shape}-${format}`,
     async prepare() {
       const path = dataset(`${shape}.${format}`, (draft) => pythonCommand("extreme_files.py", [draft, shape]));
-      const pyarrow = { name: "pyarrow", command: pythonCommand("read_parquet.py", ["pyarrow", path]) };
+      const pyarrow = { name: "pyarrow", command: convertCommand("pyarrow", path, "arrow") };
       const trawl = scanCommand(path);
       const peers = format === "parquet" ? [pyarrow] : [];
       return { trawl, peers, runs: 1, maxMegabytes: MAX_MEGABYTES, figures: () => copiesOfValue(trawl) };

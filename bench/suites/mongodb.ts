@@ -57,8 +57,7 @@ export const cases: Case[] = [
         {
           name: "pymongoarrow",
           command: pythonCommand("mongodb.py", ["read", uri, "orders"], "mongodb"),
-          target: 0.8,
-          goal: 0.5,
+          target: 0.4,
         },
       ]),
   },

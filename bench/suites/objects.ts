@@ -45,7 +45,11 @@ export const cases: Case[] = [
       return {
         trawl,
         peers: [
-          { name: "pyarrow.dataset", command: pythonCommand("objects.py", ["read", "bench/objects"]), goal: 0.8 },
+          {
+            name: "pyarrow.dataset",
+            command: pythonCommand("objects.py", ["read", "bench/objects"], "peers"),
+            goal: 0.8,
+          },
         ],
         env: { ...minio.env, AWS_ENDPOINT_URL: proxy.endpoint },
         async figures() {

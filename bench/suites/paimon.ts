@@ -7,7 +7,7 @@ import { workerPeaks } from "../servers.ts";
 import { type Case, type Command, dataset, type Figure, type Peer, pythonCommand, scanCommand } from "../suite.ts";
 
 export const ROWS = 5_000_000;
-const GOAL = 0.8;
+const MAX_RATIO = 0.5;
 export const MAX_MEGABYTES = 700;
 /** What a bucket of ten times the rows may add to the peak, for the garbage collector's moods. */
 export const MAX_MEMORY_GROWTH = 1.25;
@@ -32,8 +32,8 @@ function peer(name: string, path: string, aims: Pick<Peer, "target" | "goal">): 
   return { name, command: pythonCommand("read_paimon.py", [name, path], "paimon"), ...aims };
 }
 
-function rustPeers(path: string, target?: number): Peer[] {
-  return ["pypaimon-rust", "pypaimon-rust-sql"].map((name) => peer(name, path, { target, goal: GOAL }));
+function rustPeers(path: string): Peer[] {
+  return ["pypaimon-rust", "pypaimon-rust-sql"].map((name) => peer(name, path, { target: MAX_RATIO }));
 }
 
 /** It writes no Arrow, so only its row count is checked. */
@@ -42,7 +42,7 @@ async function javaPeer(path: string): Promise<Peer> {
   const args = ["-cp", classpath, "ReadPaimon", `${path}/bench.db/lineitem`];
   const [theirs, ours] = [execFileSync("java", args, { encoding: "utf8" }), await digest(scan(path), undefined)];
   if (Number(theirs) !== Number.parseInt(ours, 10)) throw new Error(`Java read ${theirs} rows; trawl: ${ours}`);
-  return { name: "Java Paimon", command: ["java", ...args], goal: GOAL, otherRows: true };
+  return { name: "Java Paimon", command: ["java", ...args], target: MAX_RATIO, otherRows: true };
 }
 
 function memoryOnWorker(kind: TableKind): () => Promise<Figure[]> {
@@ -54,7 +54,7 @@ function withoutMerging(kind: TableKind): Case {
     name: `paimon/${kind}`,
     async prepare() {
       const path = warehouse(kind);
-      const peers = [peer("pypaimon", path, { goal: GOAL }), ...rustPeers(path), await javaPeer(path)];
+      const peers = [peer("pypaimon", path, { target: MAX_RATIO }), ...rustPeers(path), await javaPeer(path)];
       return { trawl: scan(path), peers, maxMegabytes: MAX_MEGABYTES, figures: memoryOnWorker(kind) };
     },
   };
@@ -65,7 +65,7 @@ export const cases: Case[] = [
     name: "paimon/merge-native",
     async prepare() {
       const path = warehouse("merge");
-      const peers = [...rustPeers(path, 1.5), await javaPeer(path)];
+      const peers = [...rustPeers(path), await javaPeer(path)];
       return { trawl: scan(path), peers, maxMegabytes: MAX_MEGABYTES, figures: memoryOnWorker("merge") };
     },
   },

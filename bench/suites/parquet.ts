@@ -1,3 +1,4 @@
+import { readers } from "../peers.ts";
 import { fileScan } from "../servers.ts";
 import { type Case, dataset, pythonCommand, scanCommand } from "../suite.ts";
 
@@ -18,28 +19,31 @@ function shaped(shape: string, rows: number): string {
   return dataset(`${shape}-${rows}.parquet`, (path) => pythonCommand("write_parquet.py", [path, shape, `${rows}`]));
 }
 
-function wholeFile(name: string, file: () => string, goal: number, pyarrowTarget?: number): Case {
+/** Rows that compress badly, as one of the writers of events.py leaves them. */
+export function events(writer: "duckdb" | "polars" | "files" | "csv" | "jsonl", rows = ROWS): string {
+  const ending = writer === "duckdb" || writer === "polars" ? `${writer}.parquet` : writer;
+  return dataset(`events-${rows}.${ending}`, (path) => pythonCommand("events.py", [path, writer, `${rows}`]));
+}
+
+function wholeFile(name: string, file: () => string): Case {
   return {
     name: `parquet/${name}`,
     async prepare() {
       const path = file();
-      const peers = ["pyarrow", "pyarrow-batches", "duckdb", "polars"].map((peer) => ({
-        name: peer,
-        command: pythonCommand("read_parquet.py", [peer, path]),
-        target: peer.startsWith("pyarrow") ? pyarrowTarget : undefined,
-        goal,
-      }));
-      return { ...fileScan(path), peers, maxMegabytes: MAX_MEGABYTES };
+      return { ...fileScan(path), peers: readers(path, { target: 1, goal: 0.8 }), maxMegabytes: MAX_MEGABYTES };
     },
   };
 }
 
 export const cases: Case[] = [
-  wholeFile("zstd", () => lineitem("zstd"), 0.8, 1.25),
-  wholeFile("snappy", () => lineitem("snappy"), 0.8),
-  wholeFile("nulls", lineitemWithNulls, 1),
-  wholeFile("long-strings", () => shaped("strings", 1_000_000), 1),
-  wholeFile("nested", () => shaped("nested", ROWS), 1),
+  wholeFile("zstd", () => lineitem("zstd")),
+  wholeFile("snappy", () => lineitem("snappy")),
+  wholeFile("nulls", lineitemWithNulls),
+  wholeFile("long-strings", () => shaped("strings", 1_000_000)),
+  wholeFile("nested", () => shaped("nested", ROWS)),
+  wholeFile("events-by-duckdb", () => events("duckdb")),
+  wholeFile("events-by-polars", () => events("polars")),
+  wholeFile("events-in-24-files", () => events("files")),
   {
     name: "parquet/filter",
     async prepare() {

@@ -8,7 +8,7 @@ import { DOCUMENTS, SCHEMA, startOrders } from "./mongodb.ts";
 import { warehouse } from "./paimon.ts";
 import { lineitem } from "./parquet.ts";
 
-const MAX_MEAN_RATIO = 2.5;
+const MAX_MEAN_RATIO = 2;
 /** Of the fastest way that a Python user has. */
 const MAX_PYTHON_RATIO = 0.8;
 const MAX_MEGABYTES_MOVED = 1;
@@ -63,7 +63,7 @@ function overParquet([name, sql]: [string, string]): Case {
     const path = lineitem("zstd");
     return {
       trawl: sqlCommand(sql, path),
-      peers: [{ name: "duckdb", command: pythonCommand("sql.py", ["duckdb", path, sql]), goal: 2 }],
+      peers: [{ name: "duckdb", command: pythonCommand("sql.py", ["duckdb", path, sql], "peers") }],
       readBack: withArrowOutput,
       async figures([ours, theirs]): Promise<Figure[]> {
         const count = parquetRatios.push(ours.seconds / theirs.seconds);

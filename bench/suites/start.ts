@@ -1,4 +1,5 @@
-import { type Case, type Command, pythonCommand, scanCommand, trawlCommand } from "../suite.ts";
+import { convertCommand } from "../peers.ts";
+import { type Case, type Command, scanCommand, trawlCommand } from "../suite.ts";
 import { lineitem } from "./parquet.ts";
 
 const RUNS = 21;
@@ -21,7 +22,7 @@ export const cases: Case[] = [
     name: "start/small-scan",
     async prepare() {
       const path = lineitem("zstd", 1_000);
-      const peers = [{ name: "pyarrow", command: pythonCommand("read_parquet.py", ["pyarrow", path]), target: 1 }];
+      const peers = [{ name: "pyarrow", command: convertCommand("pyarrow", path, "arrow"), target: 1 }];
       return { trawl: scanCommand(path), peers, runs: RUNS };
     },
   },
