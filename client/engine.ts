@@ -4,6 +4,7 @@ import type { Field } from "../shared/columns/types.ts";
 import type { ListedPage } from "../shared/jobs/pages.ts";
 import type { PlanOutline } from "../shared/jobs/plan.ts";
 import type { LoadRequest, ScanRequest } from "../shared/jobs/request.ts";
+import type { OutputEncoding } from "../shared/jobs/spec.ts";
 import type { Progress } from "../shared/reader/link.ts";
 import type { RowsMessage } from "../shared/reader/reader.ts";
 
@@ -30,6 +31,8 @@ export interface OpenedScan extends JobOutline {
   readonly fields: readonly Field[];
   /** Read once. Each item is valid until the next pull; leaving the loop stops the job. */
   readonly frames: AsyncIterable<RowsMessage>;
+  /** Called before the frames are read. Some of them may then be in this format; see formats/encoded.ts. */
+  prefer?(encoding: OutputEncoding): void;
   /** Called last. It ends a job or threads that would wait for a loop over the frames to begin. Never rejects. */
   cancelIfUnread?(): Promise<void>;
 }

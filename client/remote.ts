@@ -5,9 +5,11 @@ import type { UnitList__Output } from "../proto/generated/trawl/v1/UnitList.ts";
 import type { Field } from "../shared/columns/types.ts";
 import { decodeProgress } from "../shared/grpc/link-messages.ts";
 import { summaryOf } from "../shared/grpc/summary-message.ts";
+import { withEncoding } from "../shared/grpc/tickets.ts";
 import type { ListedPage } from "../shared/jobs/pages.ts";
 import type { PlanOutline } from "../shared/jobs/plan.ts";
 import type { FollowRequest, LoadRequest, ScanRequest } from "../shared/jobs/request.ts";
+import type { OutputEncoding } from "../shared/jobs/spec.ts";
 import { processBudget } from "../shared/reader/frame-budget.ts";
 import { NO_PROGRESS } from "../shared/reader/link.ts";
 import { type RowsMessage, readStream } from "../shared/reader/reader.ts";
@@ -67,9 +69,13 @@ export class RemoteEngine implements Engine {
     const fields = fieldsOf(job.schema);
     const onPlanned = planListener(control, job.id);
     let isUnread = true;
+    let encoding: OutputEncoding | undefined;
+    const prefer = (preferred: OutputEncoding): void => {
+      encoding = preferred;
+    };
     const read = (): AsyncGenerator<RowsMessage> => {
       isUnread = false;
-      return this.read(job, fields, request, { ...control, onPlanned });
+      return this.read(job, fields, request, { ...control, onPlanned }, encoding);
     };
     const cancelIfUnread = async (): Promise<void> => {
       // If no coordinator answers, the job is abandoned in time.
@@ -81,7 +87,7 @@ export class RemoteEngine implements Engine {
       await cancelIfUnread();
       throw error;
     }
-    return { ...outlineOf(job), job: job.id, fields, frames: { [Symbol.asyncIterator]: read }, cancelIfUnread };
+    return { ...outlineOf(job), job: job.id, fields, frames: { [Symbol.asyncIterator]: read }, prefer, cancelIfUnread };
   }
 
   async load({ scan, target, targetOptions }: LoadRequest, control: LoadControl): Promise<Receipt> {
@@ -177,6 +183,7 @@ export class RemoteEngine implements Engine {
     fields: Field[],
     { limit = job.limit, seed, patienceMs }: ScanRequest,
     control: RunControl,
+    encoding?: OutputEncoding,
   ): AsyncGenerator<RowsMessage> {
     const routes = new Routes(this.settings.via ?? "auto", this.coordinators, this.security);
     try {
@@ -190,7 +197,8 @@ export class RemoteEngine implements Engine {
         plan: outlineOf(job),
         budget: processBudget,
         attach: (onMessage) => this.coordinators.attach(job.streams[0].ticket, onMessage),
-        open: (assignment, cursor, signal) => routes.open(assignment, cursor, signal),
+        open: (assignment, cursor, signal) =>
+          routes.open({ ...assignment, ticket: withEncoding(assignment.ticket, encoding) }, cursor, signal),
         bytesFrom: (assignment) => routes.bytesFrom(assignment),
       });
     } finally {

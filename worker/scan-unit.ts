@@ -1,3 +1,4 @@
+import { encodedMessage } from "../formats/encoded.ts";
 import { encodeBatch } from "../shared/columns/ipc/messages.ts";
 import { outputFields, type UnitTask } from "../shared/jobs/spec.ts";
 import type { Frame } from "../shared/reader/frame.ts";
@@ -11,14 +12,21 @@ export async function* scanUnit(task: UnitTask, { signal, allocate }: TaskContex
   const profiler = new Profiler();
   let start = task.cursor;
   let rows = 0;
-  for await (const { batch, next: end, nulled, isLast } of unitBatches(task, signal, profiler, task.spec.limit)) {
-    rows += batch.rowCount;
+  const batches = unitBatches(task, signal, profiler, task.spec.limit);
+  // The reader cuts the last frame at a limit, which it can do only to a record batch.
+  const encoding = task.spec.limit === undefined ? task.encoding : undefined;
+  const output = encoding ? (await import("./encoded-rows.ts")).encodedRows(encoding, fields, batches) : batches;
+  for await (const found of output) {
+    const { next: end, nulled, isLast } = found;
+    const { rowCount } = "batch" in found ? found.batch : found;
+    rows += rowCount;
     const ending = isLast ? ({ kind: "complete", rows } as const) : undefined;
-    const message = encodeBatch(fields, batch, allocate);
-    profiler.lap("framing");
+    const message =
+      "batch" in found ? encodeBatch(fields, found.batch, allocate) : encodedMessage(found.what, found.parts, allocate);
+    profiler.lap("batch" in found ? "framing" : "encoding");
     yield {
       ...message,
-      rowCount: batch.rowCount,
+      rowCount,
       start,
       end,
       ending,

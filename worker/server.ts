@@ -58,14 +58,14 @@ export async function startWorker(settings: WorkerSettings): Promise<RunningServ
   const finals = clusterFinals({ jobs, plans, clock, log, bus, worker, slots, budget, sealer, security, openOwn });
 
   const doGet = ({ ticket: bytes }: Ticket__Output, signal: AbortSignal): AsyncIterable<FlightData> => {
-    const { ticket, cursor } = openTicket(sealer, bytes);
+    const { ticket, cursor, encoding } = openTicket(sealer, bytes);
     if (host === undefined) throw new TrawlError("WORKER_LOST", "The worker is still starting.");
     if (ticket.kind !== "attempt")
       return serveStream({ jobs, plans, clock, log, sealer, host, budget, worker, slots }, ticket, signal);
     // Otherwise it would answer that the claim has lapsed, and the reader would try for ever.
     if (ticket.address !== address)
       throw new TrawlError("WORKER_LOST", `Another worker answers at ${ticket.address}. Check --advertise.`);
-    return flightStream(outputFields(ticket.spec), openOwn(ticket, cursor, signal), describeFrame);
+    return flightStream(outputFields(ticket.spec), openOwn({ ...ticket, encoding }, cursor, signal), describeFrame);
   };
   const grpc = await serveGrpc(listen, security, (server) => {
     server.addService(flightProto.FlightService.service, {

@@ -81,7 +81,7 @@ export class UnitHost {
     release?: (isComplete: boolean) => void,
   ): AsyncGenerator<Frame> {
     const { clock, run, runSpare = run, shared } = this.setup;
-    const { offer, spec, unit, pulseMs } = order;
+    const { offer, spec, unit, pulseMs, encoding } = order;
     const { job } = offer;
     if (spec.final !== undefined && this.setup.finals !== undefined) {
       release?.(false); // Its own scans may need this very slot.
@@ -91,7 +91,7 @@ export class UnitHost {
     attempt = new Attempt({
       clock,
       run: slot === "spare" ? runSpare : run,
-      task: { spec, unit, cursor },
+      task: { spec, unit, cursor, encoding },
       signal,
       pulseMs,
       yields: shared && spec.load === undefined,

@@ -1,13 +1,10 @@
 import { extname } from "node:path";
-import type { Batch } from "../../shared/columns/column.ts";
-import { decodeBatch } from "../../shared/columns/ipc/messages.ts";
-import type { Field } from "../../shared/columns/types.ts";
 import { invalidRequest } from "../../shared/runtime/errors.ts";
 import { redactUris } from "../../shared/runtime/redact.ts";
 import { refuseMistypedUrl } from "../../shared/storage/mistyped-url.ts";
 import { writeArrow } from "./arrow.ts";
-import { type Destination, openDestination, ReaderGone } from "./destination.ts";
-import type { Result } from "./result.ts";
+import { openDestination, ReaderGone } from "./destination.ts";
+import { type Result, rowsOf } from "./result.ts";
 
 export const OUTPUT_FORMATS = ["table", "arrow", "jsonl", "csv", "parquet"] as const;
 type OutputFormat = (typeof OUTPUT_FORMATS)[number];
@@ -18,19 +15,17 @@ export interface OutputFlags {
   csvVerbatim?: boolean;
 }
 
-type Encoder = (
-  fields: readonly Field[],
-  batches: AsyncIterable<Batch>,
-  terminalWidth: number | undefined,
-  flags: OutputFlags,
-) => AsyncIterable<Uint8Array>;
+type Encoder = (result: Result, terminalWidth: number | undefined, flags: OutputFlags) => AsyncIterable<Uint8Array>;
 
 /** Loaded on first use, so that Arrow output starts without them. */
 const ENCODERS: Readonly<Record<Exclude<OutputFormat, "arrow">, () => Promise<Encoder>>> = {
-  table: async () => (await import("./table.ts")).encodeTable,
-  jsonl: async () => (await import("../../formats/jsonl/write.ts")).encodeJsonLines,
-  parquet: async () => (await import("../../formats/parquet/write.ts")).encodeParquet,
-  csv: async () => (await import("./csv.ts")).encodeCsvOutput,
+  async table() {
+    const { encodeTable } = await import("./table.ts");
+    return (result, terminalWidth) => encodeTable(result.fields, rowsOf(result), terminalWidth);
+  },
+  jsonl: async () => (await import("./lines.ts")).encodeJsonLinesOutput,
+  csv: async () => (await import("./lines.ts")).encodeCsvOutput,
+  parquet: async () => (await import("./parquet.ts")).encodeParquetOutput,
 };
 
 const FORMAT_OF_EXTENSION: Readonly<Record<string, OutputFormat>> = {
@@ -55,27 +50,16 @@ export async function writeResult(result: Result, how: OutputFlags): Promise<voi
       throw invalidRequest(`The ${format} format is binary. Pipe it to a program, or use --out.`);
     }
     if (format === "arrow") await writeArrow(result, destination);
-    else await writeEncoded(result, await ENCODERS[format](), destination, how);
+    else {
+      const encode = await ENCODERS[format]();
+      for await (const bytes of encode(result, destination.terminalWidth, how)) await destination.write(bytes);
+    }
     destination.commit();
   } catch (error) {
     if (!(error instanceof ReaderGone)) throw error;
   } finally {
     destination.close();
   }
-}
-
-async function writeEncoded(
-  result: Result,
-  encode: Encoder,
-  destination: Destination,
-  flags: OutputFlags,
-): Promise<void> {
-  for await (const bytes of encode(result.fields, batchesOf(result), destination.terminalWidth, flags))
-    await destination.write(bytes);
-}
-
-async function* batchesOf({ fields, frames }: Result): AsyncIterable<Batch> {
-  for await (const frame of frames) if (frame.rowCount > 0) yield decodeBatch(fields, frame);
 }
 
 function checkPath(path: string): void {

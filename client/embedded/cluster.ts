@@ -9,6 +9,7 @@ import type { AttemptOrder } from "../../shared/dispatch/job-actor.ts";
 import { MemoryBus } from "../../shared/dispatch/memory-bus.ts";
 import { MemoryStore } from "../../shared/jobs/memory-store.ts";
 import type { LoadRequest, ScanRequest } from "../../shared/jobs/request.ts";
+import type { OutputEncoding } from "../../shared/jobs/spec.ts";
 import { processBudget } from "../../shared/reader/frame-budget.ts";
 import type { OpenAttempt, RowsMessage } from "../../shared/reader/reader.ts";
 import { systemClock as clock } from "../../shared/runtime/clock.ts";
@@ -94,7 +95,13 @@ export class EmbeddedCluster {
   }
 
   async scan(request: ScanRequest, control: RunControl): Promise<OpenedScan> {
-    const { coordinator, open } = this;
+    const { coordinator } = this;
+    let encoding: OutputEncoding | undefined;
+    const open: OpenAttempt<AttemptOrder> = (assignment, ...rest) =>
+      this.open({ ...assignment, ticket: { ...assignment.ticket, encoding } }, ...rest);
+    const prefer = (preferred: OutputEncoding): void => {
+      encoding = preferred;
+    };
     try {
       const job = await coordinator.submit({ request, streams: 1, readOnce: true }, control.signal);
       const stream = { job: job.id, stream: 0, createdAt: job.createdAt };
@@ -102,7 +109,7 @@ export class EmbeddedCluster {
       const reader = { ...control, open, onPlanned, budget: processBudget };
       const { fields, outline, frames } = await coordinator.dispatcher.read(stream, reader);
       onPlanned(outline);
-      return { ...outline, fields, frames: this.closingAfter(frames), cancelIfUnread: () => this.close() };
+      return { ...outline, fields, frames: this.closingAfter(frames), prefer, cancelIfUnread: () => this.close() };
     } catch (error) {
       await this.close();
       throw error;

@@ -41,18 +41,14 @@ export function csvLines(columnCount: number, style: CsvStyle): WriteLines {
   }));
 }
 
-export function csvHeader(fields: readonly Field[]): Batch {
-  return { rowCount: 1, columns: fields.map((field) => columnOf(UTF8, [Buffer.from(field.name)])) };
-}
-
 /** A header, then the rows. Each chunk is valid until the next pull. */
 export function encodeCsv(
   fields: readonly Field[],
-  batches: AsyncIterable<Batch>,
+  batches: AsyncIterable<Batch | Uint8Array>,
   style: CsvStyle = {},
 ): AsyncIterable<Uint8Array> {
-  async function* withHeader(): AsyncIterable<Batch> {
-    yield csvHeader(fields);
+  async function* withHeader(): AsyncIterable<Batch | Uint8Array> {
+    yield { rowCount: 1, columns: fields.map((field) => columnOf(UTF8, [Buffer.from(field.name)])) };
     yield* batches;
   }
   return encodeLines(csvLines(fields.length, style), withHeader());

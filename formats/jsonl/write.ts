@@ -27,7 +27,10 @@ export function jsonLines(fields: Names): WriteLines {
 }
 
 /** Each chunk is valid until the next pull. */
-export function encodeJsonLines(fields: readonly Field[], batches: AsyncIterable<Batch>): AsyncIterable<Uint8Array> {
+export function encodeJsonLines(
+  fields: readonly Field[],
+  batches: AsyncIterable<Batch | Uint8Array>,
+): AsyncIterable<Uint8Array> {
   return encodeLines(jsonLines(fields), batches);
 }
 

@@ -48,11 +48,15 @@ const scratch = new TextSink();
 /** Appends a batch's lines. It pauses after each step, so that the caller can empty the sink or give up. */
 export type WriteLines = (sink: TextSink, batch: Batch) => Iterable<void>;
 
-/** Each chunk is valid until the next pull. */
-export async function* encodeLines(write: WriteLines, batches: AsyncIterable<Batch>): AsyncIterable<Uint8Array> {
+/** Lines that were written elsewhere pass through. Each chunk is valid until the next pull. */
+export async function* encodeLines(
+  write: WriteLines,
+  batches: AsyncIterable<Batch | Uint8Array>,
+): AsyncIterable<Uint8Array> {
   const sink = new TextSink();
   for await (const batch of batches) {
-    for (const _ of write(sink, batch)) if (sink.length >= CHUNK_BYTES) yield sink.take();
+    if (batch instanceof Uint8Array) yield batch;
+    else for (const _ of write(sink, batch)) if (sink.length >= CHUNK_BYTES) yield sink.take();
     if (sink.length > 0) yield sink.take();
   }
 }

@@ -14,13 +14,23 @@ const BASE64 = Buffer.from("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz
 const IDENTIFIER_BYTES = 36;
 const ROWS_AT_ONCE = 2048;
 
-/** For the rows that are not null of any column that is neither a string nor nested. No such text needs escaping. */
+/**
+ * For the rows that are not null of any column that is neither a string nor nested. No such text needs escaping. A column of
+ * one row is read anew on each call, so its owner may put one value after another there.
+ */
 export function scalarWriter(column: Column, forJson = false): WriteCell {
   const { type } = column;
-  if (isSpelled(type)) return spelledWriter(column, forJson);
+  if (isSpelled(type)) return (column.length === 1 ? singleWriter : spelledWriter)(column, forJson);
   if (isIdentifier(type)) return identifierWriter(column, type);
   if (type.kind === "binary" || type.kind === "fixedBinary") return base64Writer(column);
   return (sink, row) => sink.ascii(scalarToText(scalarAt(column, row), type));
+}
+
+function singleWriter(column: Column, forJson: boolean): WriteCell {
+  return (sink) => {
+    const word = arena.borrow(() => spell(column, 0, 1, forJson)) / 4;
+    sink.copy(arena.bytes, arena.words[word], arena.words[word + 1]);
+  };
 }
 
 /** Rows are asked for in order, so the ones after the first are spelled with it. */
@@ -31,12 +41,10 @@ function spelledWriter(column: Column, forJson: boolean): WriteCell {
   let text: Uint8Array;
   return (sink, row) => {
     if (row < first || row >= first + count) {
-      const { top } = arena;
       [first, count] = [row, Math.min(column.length - row, ROWS_AT_ONCE)];
-      const word = spell(column, first, count, forJson) / 4;
+      const word = arena.borrow(() => spell(column, first, count, forJson)) / 4;
       ends = arena.words.slice(word, word + count + 1);
       text = arena.bytes.slice(ends[0], ends[count]);
-      arena.top = top;
     }
     sink.copy(text, ends[row - first] - ends[0], ends[row - first + 1] - ends[0]);
   };

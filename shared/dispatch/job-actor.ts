@@ -1,5 +1,5 @@
 import type { PlanFollower } from "../jobs/plan-log.ts";
-import type { JobSpec } from "../jobs/spec.ts";
+import type { JobSpec, OutputEncoding } from "../jobs/spec.ts";
 import type { StreamPlan } from "../jobs/stream-plan.ts";
 import {
   type JobLink,
@@ -40,6 +40,8 @@ export interface AttemptOrder {
   /** After a short attempt, the slot waits a moment for another with the same offer. */
   readonly keepsSlot?: boolean;
   readonly pulseMs?: number;
+  /** The reader adds it when it opens the attempt. */
+  readonly encoding?: OutputEncoding;
 }
 
 export interface Backlog {

@@ -1,6 +1,7 @@
 import { bufferOf } from "../columns/column.ts";
 import type { AttemptOrder } from "../dispatch/job-actor.ts";
 import type { StreamRef } from "../dispatch/stored-reading.ts";
+import { OUTPUT_ENCODINGS, type OutputEncoding } from "../jobs/spec.ts";
 import type { StreamPosition } from "../reader/schedule.ts";
 import { TrawlError } from "../runtime/errors.ts";
 import type { Sealer } from "../runtime/sealing.ts";
@@ -53,11 +54,20 @@ export function withCursor(ticket: Uint8Array, cursor: Uint8Array): Buffer {
   return Buffer.concat([ticket, trawlProto.Ticket.serialize({ cursor })]);
 }
 
-export function openTicket(sealer: Sealer, bytes: Uint8Array): { ticket: Ticket; cursor: Uint8Array } {
+export function withEncoding(ticket: Uint8Array, encoding: OutputEncoding | undefined): Buffer {
+  return Buffer.concat([ticket, trawlProto.Ticket.serialize({ encoding })]);
+}
+
+/** An encoding that this release does not know is left to the reader. */
+export function openTicket(
+  sealer: Sealer,
+  bytes: Uint8Array,
+): { ticket: Ticket; cursor: Uint8Array; encoding?: OutputEncoding } {
   try {
-    const { sealed, cursor } = trawlProto.Ticket.deserialize(bufferOf(bytes));
+    const { sealed, cursor, encoding: asked } = trawlProto.Ticket.deserialize(bufferOf(bytes));
     const ticket = sealer.openJson<Ticket>("ticket", sealed);
-    if (ticket?.v === 1 || ticket?.v === 2) return { ticket, cursor: new Uint8Array(cursor) };
+    const encoding = OUTPUT_ENCODINGS.find((known) => known === asked);
+    if (ticket?.v === 1 || ticket?.v === 2) return { ticket, cursor: new Uint8Array(cursor), encoding };
   } catch {
     // Not even protobuf.
   }

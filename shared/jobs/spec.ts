@@ -87,10 +87,15 @@ export interface JobSpec {
   readonly final?: FinalSql;
 }
 
+export const OUTPUT_ENCODINGS = ["csv", "csv-verbatim", "jsonl", "parquet"] as const;
+/** What the reader will make of the rows. A worker may do that for it, frame by frame; see formats/encoded.ts. */
+export type OutputEncoding = (typeof OUTPUT_ENCODINGS)[number];
+
 export interface UnitTask {
   readonly spec: JobSpec;
   readonly unit: unknown;
   readonly cursor: Uint8Array;
+  readonly encoding?: OutputEncoding;
 }
 
 /** Of the rows that go to the reader or the target. */
