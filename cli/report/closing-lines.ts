@@ -6,7 +6,17 @@ import { counted, scaled } from "./amounts.ts";
 
 const MINUTE_MS = 60_000;
 /** In the order in which a row passes them. */
-const ACTIVITIES = ["source", "decode", "merge", "filter", "SQL", "framing", "encoding", "writing", "waiting for the reader"];
+const ACTIVITIES = [
+  "source",
+  "decode",
+  "merge",
+  "filter",
+  "SQL",
+  "framing",
+  "encoding",
+  "writing",
+  "waiting for the reader",
+];
 
 export function summaryOf({ version, job }: JobOutline, { rows, bytes, retries }: Progress, ms: number): string {
   const time = ms < MINUTE_MS ? `${(ms / 1000).toFixed(2)} s` : timeSpan(ms);
