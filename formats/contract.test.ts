@@ -21,6 +21,10 @@ const SAMPLES = [
   { name: "v11.orc", columns: NESTED, splits: true, prunes: true, remote: true },
   { name: "snappy.avro", columns: NESTED, splits: true },
   { name: "plain.avro", columns: NESTED, splits: true, remote: true },
+  { name: "file.arrow", columns: NESTED, splits: true, remote: true },
+  { name: "views.arrow", columns: NESTED, splits: true },
+  { name: "quoted.csv.bz2", columns: FLAT },
+  { name: "array.jsonl.xz", columns: NESTED },
   { name: "quoted.csv", columns: FLAT },
   { name: "unquoted.csv", columns: ["id", "note", "score", "flag"], remote: true },
   { name: "quoted.csv.gz", columns: FLAT },
@@ -105,7 +109,7 @@ describe.each(SAMPLES)("$name", ({ name, columns, splits, prunes, remote }) => {
 
   test.each([1, 1000, 10_000, 1 << 20, 2 ** 40])("splits of %i bytes hold each row once", async (target) => {
     // Text is cut blindly, and a byte at a time would be millions of ranges.
-    const isText = !["parquet", "orc", "avro"].includes(formatOf(name));
+    const isText = !["parquet", "orc", "avro", "arrow"].includes(formatOf(name));
     const ranges = await file.split(isText ? target + 120_011 : target, ALWAYS);
     if (splits && target <= 1000) expect(ranges.length).toBeGreaterThan(2);
     if (target > bytes.length) expect(ranges).toHaveLength(1);

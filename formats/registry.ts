@@ -3,6 +3,7 @@ import { withWholeVariants } from "./variant/format.ts";
 
 /** Each is loaded on first use, so that a scan pays only for the decoders it needs. */
 const FORMATS = {
+  arrow: async () => withWholeVariants((await import("./arrow/index.ts")).arrow),
   parquet: async () => withWholeVariants((await import("./parquet/index.ts")).parquet),
   orc: async () => (await import("./orc/index.ts")).orc,
   avro: async () => (await import("./avro/index.ts")).avro,

@@ -18,6 +18,7 @@ const EXTENSIONS: Readonly<Record<FormatName, RegExp>> = {
   parquet: named("parquet|parq|pqt?"),
   orc: named("orc"),
   avro: named("avro"),
+  arrow: named("arrows?|feather|ipc"),
   csv: named("csv|tsv|tab"),
   jsonl: named("jsonl|ndjson|json"),
 };
@@ -27,10 +28,11 @@ const MAGIC: Partial<Record<FormatName, readonly string[]>> = {
   parquet: ["PAR1", "PARE"],
   orc: ["ORC"],
   avro: ["Obj\x01"],
+  arrow: ["ARROW1", "FEA1", "\xff\xff\xff\xff"],
 };
 const STARTS_AS_JSON = /^(\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*["}]|\]\s*$)/;
 
-const NAME_THE_FORMAT = "-o format=parquet, orc, avro, csv or jsonl";
+const NAME_THE_FORMAT = "-o format=parquet, orc, avro, arrow, csv or jsonl";
 
 /** By the files' extensions, which must agree; where none has a known one, as in Hive, by the first file's content. */
 export async function detectFormat(files: readonly FileInfo[], storage: Storage): Promise<FormatName> {

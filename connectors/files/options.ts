@@ -24,7 +24,8 @@ const OWN_OPTIONS = [
   UNIT_BYTES,
   ...STORAGE_OPTIONS,
 ];
-const FORMAT_ALIASES = { tsv: "csv", json: "jsonl", ndjson: "jsonl" } as const;
+const FORMAT_ALIASES = { tsv: "csv", json: "jsonl", ndjson: "jsonl", feather: "arrow", ipc: "arrow" } as const;
+const ALIASES = Object.keys(FORMAT_ALIASES) as (keyof typeof FORMAT_ALIASES)[];
 const DEFAULT_SCHEMA_FILES = 100;
 
 export interface FilesOptions {
@@ -42,11 +43,11 @@ export interface FilesOptions {
 }
 
 export function parseOptions(options: Options): FilesOptions {
-  const format = choiceOption(options, "format", [...FORMAT_NAMES, "listing", "tsv", "json", "ndjson"] as const);
+  const format = choiceOption(options, "format", [...FORMAT_NAMES, "listing", ...ALIASES] as const);
   const unitBytes = bytesOption(options, UNIT_BYTES);
   if (unitBytes === 0) throw invalidOption(UNIT_BYTES, options[UNIT_BYTES], "more than 0");
   return {
-    format: format === "tsv" || format === "json" || format === "ndjson" ? FORMAT_ALIASES[format] : format,
+    format: isAlias(format) ? FORMAT_ALIASES[format] : format,
     implied: format === "tsv" ? { "csv.delimiter": "\t" } : {},
     partitioning: booleanOption(options, "hive.partitioning") ?? true,
     partitionTypes: options["hive.types"] === undefined ? [] : parseFields(options["hive.types"]),
@@ -55,6 +56,10 @@ export function parseOptions(options: Options): FilesOptions {
     schemaFiles: integerOption(options, "schema.max-files", 1) ?? DEFAULT_SCHEMA_FILES,
     unitBytes,
   };
+}
+
+function isAlias(format = ""): format is keyof typeof FORMAT_ALIASES {
+  return format in FORMAT_ALIASES;
 }
 
 /** Finds a misspelt option before any request is sent: `s3.endpont` must not send one to AWS. */

@@ -2,19 +2,16 @@
 // header that someone else wrote. The numbers are those of Arrow's Message.fbs and Schema.fbs.
 import { notSupported } from "../../shared/runtime/errors.ts";
 import { Table } from "./flatbuffer.ts";
+import { BATCH, FIELD, HEADER_KIND, MESSAGE } from "./vocabulary.ts";
 
-const MESSAGE = { headerKind: 1, header: 2, metadata: 4 };
-const HEADER_KIND = { schema: 1, batch: 3 };
 const SCHEMA = { fields: 1, metadata: 2 };
-const FIELD = { name: 0, typeKind: 2, type: 3, children: 5, metadata: 6 };
-const BATCH = { nodes: 1, buffers: 2, compression: 3, variadicCounts: 4 };
 const DECIMAL = { kind: 7, bits: 2 };
 const TIMESTAMP = { kind: 10, zone: 1 };
 /** Fields may share their parts, so decoding can rightly visit more than the header's own length. */
 const WORK_A_BYTE = 16;
 
 /** Throws a RangeError for a damaged header, and UNSUPPORTED for one that our decoder would misread. */
-export function checkHeader(bytes: Uint8Array, expected: keyof typeof HEADER_KIND): void {
+export function checkHeader(bytes: Uint8Array, expected: "schema" | "batch"): void {
   let allowance = WORK_A_BYTE * bytes.length;
   const spend = (work: number): void => {
     allowance -= work + 1;

@@ -28,6 +28,17 @@ export class Table {
     return this.read(field, (at) => this.view.getInt32(at, true));
   }
 
+  /** Exact up to 2^53. */
+  long(field: number): number | undefined {
+    return this.read(field, (at) => this.longAt(at));
+  }
+
+  /** A vector of structs that each take as much room as `perItem` longs, as one list of those. */
+  longs(field: number, perItem: number): number[] {
+    const { start = 0, length = 0 } = this.read(field, (at) => this.vectorAt(at, 8 * perItem)) ?? {};
+    return Array.from({ length: length * perItem }, (_, i) => this.longAt(start + 8 * i));
+  }
+
   text(field: number): string | undefined {
     return this.read(field, (at) => {
       const { start, length } = this.vectorAt(at, 1);
@@ -56,6 +67,10 @@ export class Table {
     const slot = 4 + 2 * field;
     const offset = slot < this.view.getUint16(vtable, true) ? this.view.getUint16(vtable + slot, true) : 0;
     return offset === 0 ? undefined : readAt(this.at + offset);
+  }
+
+  private longAt(at: number): number {
+    return this.view.getInt32(at + 4, true) * 2 ** 32 + this.view.getUint32(at, true);
   }
 
   private tableAt(reference: number): Table {

@@ -1,7 +1,9 @@
 """Writes one table in every format. Usage: write_samples.py contract|mutation FOLDER"""
 
+import bz2
 import gzip
 import json
+import lzma
 import random
 import sys
 from datetime import date, datetime, timedelta
@@ -69,6 +71,16 @@ def write_all(folder, table, group_rows, parquet, orc, avro):
     (folder / "plain.jsonl").write_text("".join(lines), encoding="utf-8")
     (folder / "quoted.csv.gz").write_bytes(gzip.compress((folder / "quoted.csv").read_bytes(), 1, mtime=0))
     (folder / "plain.jsonl.zst").write_bytes(pa.compress((folder / "plain.jsonl").read_bytes(), "zstd", asbytes=True))
+    (folder / "quoted.csv.bz2").write_bytes(bz2.compress((folder / "quoted.csv").read_bytes()))
+    array = json.dumps(table.select(JSON).to_pylist(), indent=1).encode()
+    (folder / "array.jsonl").write_bytes(array)
+    (folder / "array.jsonl.xz").write_bytes(lzma.compress(array, preset=1))
+    views = table.set_column(1, "name", table["name"].dictionary_encode())
+    views = views.set_column(2, "note", table["note"].cast(pa.string_view()))
+    for name, opener, rows, codec in [("file", pa.ipc.new_file, table, None), ("views", pa.ipc.new_stream, views, "zstd"),
+                                      ("stream", pa.ipc.new_stream, views, None), ("lz4", pa.ipc.new_file, table, "lz4")]:
+        with opener(folder / f"{name}.arrow", rows.schema, options=pa.ipc.IpcWriteOptions(compression=codec)) as out:
+            out.write_table(rows, group_rows * 5)
 
 
 def contract(folder):

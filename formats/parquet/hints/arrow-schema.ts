@@ -2,6 +2,7 @@
 import { withAnnotation } from "../../../shared/columns/schema/annotations.ts";
 import { childFields, type DataType, type TimeUnit } from "../../../shared/columns/types.ts";
 import { Table } from "../../arrow/flatbuffer.ts";
+import { FIELD, HEADER_KIND, KIND, MESSAGE, metadataOf, UNITS } from "../../arrow/vocabulary.ts";
 import { isInt64 } from "../../writer-metadata.ts";
 import { arrowZone, type Hint } from "./hint.ts";
 
@@ -12,16 +13,18 @@ export const ARROW_SCHEMA = "ARROW:schema";
  */
 export const MEANT_UNIT = "trawl.unit";
 
-const MESSAGE = { headerKind: 1, header: 2 };
-const SCHEMA_HEADER = 1;
 const SCHEMA_FIELDS = 1;
-const FIELD = { name: 0, typeKind: 2, type: 3, children: 5, metadata: 6 };
 const TYPE = { unit: 0, zone: 1, listSize: 0 };
-const KIND = { date: 8, time: 9, timestamp: 10, struct: 13, fixedList: 16, duration: 18, largeBinary: 19 };
-const TELLING_KINDS = new Set<number | undefined>(Object.values(KIND));
-const UNITS: readonly TimeUnit[] = ["s", "ms", "us", "ns"];
+const TELLING_KINDS = new Set<number | undefined>([
+  KIND.date,
+  KIND.time,
+  KIND.timestamp,
+  KIND.struct,
+  KIND.fixedList,
+  KIND.duration,
+  KIND.largeBinary,
+]);
 const MILLISECONDS = 1; // The default unit of a date, a time and a duration. That of a timestamp is seconds.
-const MAX_METADATA_ENTRIES = 100;
 /** A null takes the room of all its items, so a longer list is read as one of any size. */
 const MAX_FIXED_ITEMS = 1024 * 1024;
 
@@ -30,7 +33,7 @@ export function arrowHint(base64: string, isOwn: boolean): Hint | undefined {
   const bytes = Buffer.from(base64, "base64");
   // Arrow before 0.15 wrote the length with no marker before it.
   const message = Table.rootOf(bytes.subarray(bytes.readInt32LE(0) === -1 ? 8 : 4));
-  const schema = message.byte(MESSAGE.headerKind) === SCHEMA_HEADER ? message.table(MESSAGE.header) : undefined;
+  const schema = message.byte(MESSAGE.headerKind) === HEADER_KIND.schema ? message.table(MESSAGE.header) : undefined;
   return schema && { refine: (stored) => stored, child: childrenOf(schema, SCHEMA_FIELDS, isOwn) };
 }
 
@@ -93,10 +96,4 @@ function refineTicks(stored: DataType, kind: number, unit: TimeUnit | undefined)
 function fixedItems(type: DataType): number {
   if (type.kind === "fixedList") return type.size * fixedItems(type.item.type);
   return type.kind === "struct" ? childFields(type).reduce((sum, child) => sum + fixedItems(child.type), 0) : 1;
-}
-
-function metadataOf(field: Table): Record<string, string> {
-  const length = Math.min(field.count(FIELD.metadata), MAX_METADATA_ENTRIES);
-  const pairs = Array.from({ length }, (_, index) => field.item(FIELD.metadata, index));
-  return Object.fromEntries(pairs.map((pair) => [pair?.text(0), pair?.text(1) ?? ""]));
 }
