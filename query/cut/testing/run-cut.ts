@@ -18,12 +18,12 @@ const inputOf = (name, fields, rows) =>
   );
 
 /** `tables` has the `fields` and `rows` of each table, by its name or source. */
-export async function plan(engine, sql, tables, parameters = []) {
+export async function plan(engine, sql, tables, parameters = [], changes = undefined) {
   const admitted = await admitQuery(sql, engine);
   const found = admitted.tables.map(({ parts }) => tables[parts.join(".")] ?? tables[parts.join(".").toLowerCase()]);
   const cut = await cutQuery(
     admitted,
-    { tables: found.map(({ fields }) => fields), parameters, nowMs: NOW_MS },
+    { tables: found.map(({ fields }) => fields), parameters, nowMs: NOW_MS, changes },
     engine,
   );
   // A cut is stored as JSON.
@@ -37,8 +37,8 @@ export async function runUncut(engine, sql, tables, rest = {}) {
 }
 
 /** `windowRows` gives the size of each next window. */
-export async function runCut(engine, sql, tables, { parameters = [], windowRows = () => 3 } = {}) {
-  const { found, cut } = await plan(engine, sql, tables, parameters);
+export async function runCut(engine, sql, tables, { parameters = [], windowRows = () => 3, changes } = {}) {
+  const { found, cut } = await plan(engine, sql, tables, parameters, changes);
   const outputs = [];
   for (const scan of cut.scans) outputs.push(await runScan(engine, cut, scan, found[scan.table], windowRows));
   if (!cut.finalSql) return { cut, fields: cut.fields, rows: outputs[0] };
