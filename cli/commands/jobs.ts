@@ -107,6 +107,13 @@ function tableOf(jobs: readonly Job[]): string[] {
     ];
   });
   const [head, ...lines] = alignColumns([["ID", "STATE", "CREATED", "UNITS", "ROWS", "SOURCE"], ...rows]);
-  const waits = jobs.map(({ progress }) => progress?.waiting);
-  return [head, ...waits.map((wait, i) => (wait ? `${lines[i]}  (${describeWait(wait)})` : lines[i]))];
+  return [head, ...jobs.map((job, i) => [lines[i], ...remarksOn(job).map((remark) => `(${remark})`)].join("  "))];
+}
+
+function remarksOn({ follower, progress }: Job): string[] {
+  const lag = follower?.lagSeconds === undefined ? "" : `, lag ${follower.lagSeconds.toFixed(1)} s`;
+  const position = follower?.position
+    ? `follower at position ${follower.position}${lag}`
+    : "follower with no position yet";
+  return [...(follower ? [position] : []), ...(progress?.waiting ? [describeWait(progress.waiting)] : [])];
 }

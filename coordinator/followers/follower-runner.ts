@@ -66,10 +66,11 @@ export class FollowerRunner {
     try {
       const request = await jobs.plans.followRequest(this.job);
       const error = await this.follow(request);
-      if (error !== undefined) {
-        await this.save((job) => stopped(job, error.toData(), clock.now()));
-        log.warn({ job: this.job.id, user: this.job.user, error: error.toData() }, "follower failed");
-      }
+      if (error !== undefined) await this.save((job) => stopped(job, error.toData(), clock.now()));
+      log[error ? "warn" : "info"](
+        { job: this.job.id, user: this.job.user, error: error?.toData() },
+        "follower stopped",
+      );
     } catch (error) {
       log.warn({ job: this.job.id, error: messageOf(error) }, "follower left for adoption");
     } finally {

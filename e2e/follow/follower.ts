@@ -3,13 +3,18 @@ import { TRAWL } from "../support/trawl.ts";
 
 /** `trawl load --follow`, as a process. */
 export class Follower extends Daemon {
-  constructor(args: readonly string[], poll = "100ms") {
-    super(process.execPath, [TRAWL, "load", ...args, "--follow", "--poll", poll]);
+  constructor(args: readonly string[], poll = "100ms", env = {}) {
+    super(process.execPath, [TRAWL, "load", ...args, "--follow", "--poll", poll], env);
   }
 
   get reports(): { position: string; rows?: number; lagSeconds?: number }[] {
     const lines = this.output.split("\n").slice(0, -1);
     return lines.filter((line) => line.startsWith("{")).map((line) => JSON.parse(line));
+  }
+
+  /** On a cluster. */
+  get job(): string | undefined {
+    return /Following as job (\w+)/.exec(this.output)?.[1];
   }
 
   hasReached(position: bigint): boolean {
