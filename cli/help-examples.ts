@@ -22,7 +22,8 @@ export const EXAMPLES: Readonly<Record<string, string>> = {
   trawl load paimon:./wh/shop.db/orders s3://exports/orders -t partition-by=day
   trawl load s3://photos/2024/ paimon:./wh/ml.db/photos -o format=listing -t blob-field=uri
   trawl load ticdc:s3://b/feed/shop/orders doris://u@fe:8030/shop.orders -o initial=tidb://u@db:4000/shop.orders \\
-    --follow --state s3://b/state/orders`,
+    --follow --state s3://b/state/orders
+  trawl load mongodb://localhost/shop.orders paimon:./wh/shop.db/orders --follow --state ./state/orders`,
   plan: `
   trawl plan paimon:./wh/shop.db/orders --where "day = '2024-02-29'"`,
   schema: `
