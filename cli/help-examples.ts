@@ -33,6 +33,9 @@ export const EXAMPLES: Readonly<Record<string, string>> = {
   ls: `
   trawl ls s3://lake/sales/
   trawl ls paimon:./wh/shop.db/orders`,
+  jobs: `
+  trawl jobs --state failed --format jsonl
+  trawl jobs --user ada --source orders --all`,
   cluster: `
   trawl cluster --workers 4
   trawl scan paimon:./wh/shop.db/orders --coordinator 127.0.0.1:7070`,

@@ -7,6 +7,7 @@ import { addLoadCommand } from "./commands/load.ts";
 import { addScanCommand } from "./commands/scan.ts";
 import { addServerCommands } from "./commands/servers.ts";
 import { addSqlCommand } from "./commands/sql.ts";
+import { addWorkersCommand } from "./commands/workers.ts";
 import { addHelpExamples } from "./help-examples.ts";
 import { tell } from "./terminal.ts";
 
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   addLoadCommand(program);
   addInspectCommands(program);
   addJobCommands(program);
+  addWorkersCommand(program);
   addClusterCommand(program);
   addServerCommands(program);
   addHelpExamples(program);

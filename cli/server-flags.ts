@@ -48,7 +48,7 @@ export function addServerFlags(command: Command, listen: string): Command {
     )
     .addOption(flag("--listen <host:port>", "the gRPC address").default(listen))
     .addOption(flag("--http <host:port>", "serve probes, metrics and a coordinator's dashboard here"))
-    .addOption(flag("--token <token>", "the bearer token that every call must carry"))
+    .addOption(flag("--token <token>", "the bearer token of the servers and the administrator"))
     .addOption(flag("--cluster-key <key>", "the secret that all servers of the cluster share"))
     .addOption(flag("--tls-cert <file>", "serve TLS with this certificate"))
     .addOption(flag("--tls-key <file>", "the certificate's private key"))
@@ -70,10 +70,12 @@ export function addServerFlags(command: Command, listen: string): Command {
 export async function settingsOf(name: string, flags: ServerFlags): Promise<ServerSettings> {
   const { serverLog } = await import("../shared/runtime/log.ts");
   const { parseHostPort } = await import("../shared/server/address.ts");
+  const { Gate } = await import("../shared/server/gate.ts");
   const file = (flag: string, path?: string): Buffer | undefined => (path ? readFlagFile(flag, path) : undefined);
   const [cert, key] = [file("--tls-cert", flags.tlsCert), file("--tls-key", flags.tlsKey)];
   if ((cert === undefined) !== (key === undefined))
     throw new TrawlError("INVALID_REQUEST", "TLS needs both --tls-cert and --tls-key.");
+  const token = headerSecret("The token (TRAWL_TOKEN)", flags.token);
   return {
     nats: {
       url: flags.nats,
@@ -86,7 +88,8 @@ export async function settingsOf(name: string, flags: ServerFlags): Promise<Serv
     listen: parseHostPort(flags.listen, "--listen"),
     http: flags.http ? parseHostPort(flags.http, "--http") : undefined,
     security: {
-      token: headerSecret("The token (TRAWL_TOKEN)", flags.token),
+      token,
+      gate: new Gate(token),
       tls: cert && key && { cert, key, ca: file("--tls-ca", flags.tlsCa) },
     },
     clusterKey: trimmedSecret("The cluster key (TRAWL_CLUSTER_KEY)", flags.clusterKey),

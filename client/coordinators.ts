@@ -1,4 +1,10 @@
-import type { ClientReadableStream, ClientUnaryCall, Metadata, requestCallback } from "@grpc/grpc-js";
+import {
+  type ClientReadableStream,
+  type ClientUnaryCall,
+  type Metadata,
+  type requestCallback,
+  status,
+} from "@grpc/grpc-js";
 import type { ScanServiceClient } from "../proto/generated/trawl/v1/ScanService.ts";
 import { callMetadata, messagesOf, openClient } from "../shared/grpc/client.ts";
 import { fromStatus } from "../shared/grpc/errors.ts";
@@ -10,6 +16,7 @@ import { TrawlError } from "../shared/runtime/errors.ts";
 import { patiently, type Waiting } from "../shared/runtime/patience.ts";
 import { backOff } from "../shared/runtime/retry.ts";
 import { onAbort } from "../shared/runtime/signals.ts";
+import { FIRST_RELEASE, VERSION, VERSION_HEADER } from "../shared/runtime/version.ts";
 import type { ClientSecurity } from "../shared/server/security.ts";
 
 /** How long a frozen coordinator can go unnoticed. One that was given up may only be slow, so each next try gets longer. */
@@ -19,6 +26,15 @@ const QUICK_ROUNDS = { refused: 5, silent: 2 };
 
 /** Makes a call wait out an outage, once any coordinator has answered and so shown that the address is right. */
 export type PatientCall = Pick<Waiting, "patienceMs" | "onWait">;
+
+interface CallTerms {
+  readonly patient?: PatientCall;
+  /** What the request holds that the first release would ignore, and so answer wrongly, such as "a shard". */
+  readonly novelty?: string;
+}
+
+/** Cancels a call whose headers show that its coordinator is too old for it. */
+type Vet = (call: ClientUnaryCall) => void;
 
 export type UnaryCall<Reply> = (
   client: ScanServiceClient,
@@ -45,8 +61,8 @@ export class Coordinators {
     return this.addresses[this.turn % this.addresses.length];
   }
 
-  ask<Reply>(start: UnaryCall<Reply>, signal: AbortSignal, patient?: PatientCall): Promise<Reply> {
-    return this.withFailover(signal, patient, (client) => {
+  ask<Reply>(start: UnaryCall<Reply>, signal: AbortSignal, patient?: PatientCall, novelty?: string): Promise<Reply> {
+    return this.withFailover(signal, { patient, novelty }, (client, vet) => {
       return new Promise((resolve, reject) => {
         const call = start(client, callMetadata(this.security), (error, reply) => {
           forget();
@@ -54,21 +70,23 @@ export class Coordinators {
           else resolve(reply);
         });
         const forget = onAbort(signal, () => call.cancel());
+        vet(call);
       });
     });
   }
 
   gather<Reply>(start: StreamingCall<Reply>, signal: AbortSignal): Promise<Reply[]> {
-    return this.withFailover(signal, undefined, (client) => {
+    return this.withFailover(signal, {}, (client) => {
       const call = start(client, callMetadata(this.security));
       return collect(messagesOf(call, signal));
     });
   }
 
   /** For more replies than should be held. Another coordinator is tried only until the first has come. */
-  async *stream<Reply>(start: StreamingCall<Reply>, signal: AbortSignal): AsyncGenerator<Reply> {
-    const [first, rest] = await this.withFailover(signal, undefined, async (client) => {
+  async *stream<Reply>(start: StreamingCall<Reply>, signal: AbortSignal, novelty?: string): AsyncGenerator<Reply> {
+    const [first, rest] = await this.withFailover(signal, { novelty }, async (client, vet) => {
       const call = start(client, callMetadata(this.security));
+      vet(call);
       const replies = messagesOf(call, signal);
       return [await replies.next(), replies] as const;
     });
@@ -121,8 +139,8 @@ export class Coordinators {
 
   private withFailover<Result>(
     signal: AbortSignal,
-    patient: PatientCall | undefined,
-    call: (client: ScanServiceClient) => Promise<Result>,
+    { patient, novelty }: CallTerms,
+    call: (client: ScanServiceClient, vet: Vet) => Promise<Result>,
   ): Promise<Result> {
     const rounds = { refused: 0, silent: 0 };
     const tryEach = async (): Promise<Result> => {
@@ -131,12 +149,27 @@ export class Coordinators {
       let bestReason: TrawlError | undefined;
       for (const _ of this.addresses) {
         const { address, turn } = this;
+        let refusal: TrawlError | undefined;
+        const vet: Vet = (started) =>
+          started.on("metadata", (headers: Metadata) => {
+            if (novelty === undefined || headers.get(VERSION_HEADER).length > 0) return;
+            refusal = tooOld(address, novelty);
+            started.cancel();
+          });
         try {
-          const result = await call(this.client(silenceMs));
+          const result = await call(this.client(silenceMs), vet);
+          if (refusal !== undefined) throw refusal;
           this.hasAnswered = true;
           return result;
         } catch (thrown) {
           signal.throwIfAborted();
+          refusal ??= isUnknownCall(thrown) ? unknownCall(address) : undefined;
+          // In the middle of an upgrade, the next coordinator may be newer.
+          if (refusal !== undefined) {
+            bestReason ??= refusal;
+            this.moveOn(turn);
+            continue;
+          }
           const error = failureOf(thrown, address);
           if (error.code !== "CLUSTER_UNAVAILABLE") throw error;
           // A coordinator's own word, such as that NATS is down, says more than another's silence.
@@ -162,6 +195,22 @@ export class Coordinators {
 
 function silenceAfter(failures: number): number {
   return backOff(failures + 1, SILENCE_MS.first, SILENCE_MS.longest);
+}
+
+function tooOld(address: string, novelty: string): TrawlError {
+  const versions = `The coordinator at ${address} runs trawl ${FIRST_RELEASE.version}, which does not know ${novelty}`;
+  return new TrawlError("UNSUPPORTED", `${versions}. Upgrade it to ${VERSION}.`);
+}
+
+/** A server of ours gives every error of its own a code of ours. */
+function isUnknownCall(thrown: unknown): boolean {
+  const isOurs = failureOf(thrown, "").code !== "CLUSTER_UNAVAILABLE";
+  return (thrown as { code?: unknown }).code === status.UNIMPLEMENTED && !isOurs;
+}
+
+function unknownCall(address: string): TrawlError {
+  const causes = `It is a coordinator older than this trawl ${VERSION}, such as ${FIRST_RELEASE.version}, or no coordinator`;
+  return new TrawlError("UNSUPPORTED", `The server at ${address} does not know this call. ${causes}.`);
 }
 
 function failureOf(thrown: unknown, address: string): TrawlError {

@@ -1,7 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Entry } from "../connectors/source.ts";
 import type { Job__Output } from "../proto/generated/trawl/v1/Job.ts";
+import type { JobList__Output } from "../proto/generated/trawl/v1/JobList.ts";
+import type { ListRequest } from "../proto/generated/trawl/v1/ListRequest.ts";
 import type { UnitList__Output } from "../proto/generated/trawl/v1/UnitList.ts";
+import type { WorkerList__Output } from "../proto/generated/trawl/v1/WorkerList.ts";
 import type { Field } from "../shared/columns/types.ts";
 import { decodeProgress } from "../shared/grpc/link-messages.ts";
 import { summaryOf } from "../shared/grpc/summary-message.ts";
@@ -64,6 +67,7 @@ export class RemoteEngine implements Engine {
       (client, ...rest) => client.Submit(message, ...rest),
       control.signal,
       submitting(request, control),
+      noveltyOf(request),
     );
     if (job.schema === null) throw new TrawlError("CANCELLED", `Job ${job.id} ended before it could be read.`);
     const fields = fieldsOf(job.schema);
@@ -101,6 +105,7 @@ export class RemoteEngine implements Engine {
       (client, ...rest) => client.Load(message, ...rest),
       control.signal,
       submitting(scan, control),
+      noveltyOf(scan),
     );
     const { id } = started;
     const { signal } = new AbortController();
@@ -141,6 +146,7 @@ export class RemoteEngine implements Engine {
     const parts = this.coordinators.stream(
       (client, metadata) => client.Plan({ ...requestMessage(request), followsPlan: true }, metadata),
       signal,
+      noveltyOf(request),
     );
     let summary = summaryOf(null);
     for await (const part of parts) {
@@ -151,7 +157,14 @@ export class RemoteEngine implements Engine {
 
   async schema(request: ScanRequest, signal: AbortSignal): Promise<Field[]> {
     const message = requestMessage(request);
-    return fieldsOf(await this.coordinators.ask((client, ...rest) => client.GetSchema(message, ...rest), signal));
+    return fieldsOf(
+      await this.coordinators.ask(
+        (client, ...rest) => client.GetSchema(message, ...rest),
+        signal,
+        undefined,
+        noveltyOf(request),
+      ),
+    );
   }
 
   async list(request: ScanRequest, signal: AbortSignal): Promise<Entry[]> {
@@ -162,8 +175,14 @@ export class RemoteEngine implements Engine {
     return parts.flatMap(({ entries }) => entries);
   }
 
-  async jobs(signal: AbortSignal): Promise<Job[]> {
-    return (await this.coordinators.ask<{ jobs: Job[] }>((client, ...rest) => client.List({}, ...rest), signal)).jobs;
+  jobs(signal: AbortSignal, search: ListRequest = {}): Promise<JobList__Output> {
+    const novelty =
+      search.states?.length || search.user || search.source || search.pageToken ? "filters and pages" : undefined;
+    return this.coordinators.ask((client, ...rest) => client.List(search, ...rest), signal, undefined, novelty);
+  }
+
+  workers(signal: AbortSignal): Promise<WorkerList__Output> {
+    return this.coordinators.ask((client, ...rest) => client.ListWorkers({}, ...rest), signal);
   }
 
   job(id: string, signal: AbortSignal, patient?: PatientCall): Promise<Job> {
@@ -213,6 +232,12 @@ function namingId(error: ErrorData, requestId: string): ErrorData {
     ...error,
     message: error.message.replace("the same request id", () => `the same request id (${requestId})`),
   };
+}
+
+function noveltyOf({ sql, changes, shard, seed }: ScanRequest): string | undefined {
+  if (sql !== undefined) return "SQL";
+  if (changes !== undefined) return "this kind of follower";
+  return (shard ?? seed) === undefined ? undefined : "shards and seeds";
 }
 
 function submitting({ patienceMs }: ScanRequest, { onProgress }: RunControl): PatientCall {

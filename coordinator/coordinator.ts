@@ -3,6 +3,8 @@ import type { Bus } from "../shared/dispatch/bus.ts";
 import { Dispatcher } from "../shared/dispatch/dispatcher.ts";
 import type { AttemptOrder } from "../shared/dispatch/job-actor.ts";
 import { JOB_CANCELLED } from "../shared/dispatch/job-actor.ts";
+import { canRun, describeOldWorkers } from "../shared/dispatch/old-workers.ts";
+import type { UserLimits } from "../shared/dispatch/user-shares.ts";
 import { WorkerRegistry } from "../shared/dispatch/worker-registry.ts";
 import { cancelled, type JobRecord, renewed } from "../shared/jobs/job-record.ts";
 import type { JobStore } from "../shared/jobs/job-store.ts";
@@ -15,6 +17,8 @@ import { Plans } from "../shared/jobs/stream-plan.ts";
 import type { Clock } from "../shared/runtime/clock.ts";
 import { messageOf, TrawlError } from "../shared/runtime/errors.ts";
 import type { Log } from "../shared/runtime/log.ts";
+import { redactError } from "../shared/runtime/redact.ts";
+import { PROTOCOL } from "../shared/runtime/version.ts";
 import { type Caller, ownJob } from "../shared/server/caller.ts";
 import type { FollowerContext } from "./followers/follower-runner.ts";
 import { stopped } from "./followers/follower-steps.ts";
@@ -28,6 +32,7 @@ import { OpenPlans } from "./planning/open-plans.ts";
 import { type HoldSource, SourceHolds } from "./planning/source-holds.ts";
 import { jobIdOf } from "./scheduling/ids.ts";
 import { JobIndex, type Keeping, planName } from "./scheduling/job-index.ts";
+import { JobLimits } from "./scheduling/job-limits.ts";
 
 const MIN_PARALLELISM = 2;
 /** With no workers, nothing tells how many will come. Sources still make no unit smaller than is worth its start. */
@@ -65,6 +70,9 @@ export interface CoordinatorSetup<Ticket> extends Pick<LoadContext<Ticket>, "ope
   readonly hold?: HoldSource;
   /** Only a server runs followers, so that no other job loads their code. */
   followers?(context: Omit<FollowerContext, "planner">, index: JobIndex): Followers;
+  readonly users?: UserLimits;
+  /** The most jobs that the user may have pending or running. */
+  maxJobsOf?(user: string): number | undefined;
   issueTicket(order: AttemptOrder): Ticket;
   /** Hexadecimal, and never the same twice. */
   uniqueId(): string;
@@ -80,7 +88,7 @@ export class Coordinator<Ticket> {
   readonly followers?: Followers;
   private readonly holds?: SourceHolds;
   private readonly openPlans: OpenPlans;
-  private planning = 0;
+  private readonly jobLimits: JobLimits;
 
   constructor(private readonly setup: CoordinatorSetup<Ticket>) {
     const { clock, bus, store, log, limits, connectors, open, bytesFrom } = setup;
@@ -92,24 +100,31 @@ export class Coordinator<Ticket> {
       this.followers?.observe(job);
     });
     this.jobs = this.index.jobs;
+    this.jobLimits = new JobLimits(this.index, limits.jobs, setup.maxJobsOf);
     this.holds = setup.hold && new SourceHolds(this.index, log, setup.hold);
     const leads = (job: JobRecord): boolean => this.openPlans.leads(job);
     const planning = { leads, planRest: connectors.planRest, maxUnits: limits.units, pagesAhead: limits.pagesAhead };
     const plans = new Plans({ jobs: this.jobs, clock, log, planning });
     const context = { jobs: this.jobs, clock, log, plans };
     this.openPlans = new OpenPlans({ ...context, planning }, plans);
-    this.dispatcher = new Dispatcher({ ...context, bus, workers: () => this.registry.workers }, setup.issueTicket);
+    this.dispatcher = new Dispatcher(
+      { ...context, bus, users: setup.users, workers: () => this.registry.workers },
+      setup.issueTicket,
+    );
     const [commit, abort] = [connectors.commit.bind(connectors), connectors.abort.bind(connectors)];
     this.loads = new Loads({ ...context, dispatcher: this.dispatcher, open, bytesFrom, commit, abort }, setup.uniqueId);
     const steps = { submit: this.submit.bind(this), cancel: this.cancel.bind(this), uniqueId: setup.uniqueId };
-    this.followers = setup.followers?.({ ...context, ...steps }, this.index);
+    this.followers = setup.followers?.({ ...context, ...steps, jobLimits: this.jobLimits }, this.index);
   }
 
   get parallelism(): number {
     return Math.max(this.registry.slots || PARALLELISM_FROM_ZERO, MIN_PARALLELISM);
   }
 
-  /** The same request id gives the same job; but one that failed in planning, or a load that failed and cleaned up, is run afresh. */
+  /**
+   * The same request id gives the same job. But a request that failed in planning is run afresh, and so is a load that
+   * failed and cleaned up.
+   */
   async submit(submission: Submission, signal: AbortSignal): Promise<JobRecord> {
     const { requestId } = submission;
     const id = requestId === undefined ? this.setup.uniqueId() : jobIdOf(requestId, submission.request.user);
@@ -138,7 +153,7 @@ export class Coordinator<Ticket> {
     try {
       return await plan();
     } catch (thrown) {
-      const error = TrawlError.from(thrown).toData();
+      const error = redactError(thrown, submission.request.options).toData();
       // The store is then out of reach, and may even hold the job.
       if (error.code === "CLUSTER_UNAVAILABLE") throw thrown;
       const identity = { id: id ?? uniqueId(), createdAt, planName: planName(createdAt, uniqueId()) };
@@ -148,6 +163,16 @@ export class Coordinator<Ticket> {
         .insert(job)
         .catch((cause) => log.warn({ job: job.id, error: messageOf(cause) }, "could not save the job's record"));
       throw thrown;
+    }
+  }
+
+  /** For a step of planning that starts no job, and so leaves a record only if it fails. */
+  async inspect<Result>(request: ScanRequest, step: (request: ScanRequest) => Promise<Result>): Promise<Result> {
+    try {
+      return await step(request);
+    } catch (error) {
+      if (TrawlError.from(error).code === "CANCELLED") throw error;
+      return this.recordingFailure({ request, streams: 1, readOnce: false }, () => Promise.reject(error));
     }
   }
 
@@ -217,23 +242,17 @@ export class Coordinator<Ticket> {
     const streamCount = streamCountOf(submission);
     if (streamCount > MAX_STREAMS)
       throw new TrawlError("LIMIT_EXCEEDED", `A job can have at most ${MAX_STREAMS} streams.`);
-    if (this.index.running + this.planning >= limits.jobs) {
-      throw new TrawlError(
-        "RESOURCE_EXHAUSTED",
-        `The cluster is at its limit of ${limits.jobs} jobs that are being planned or run. Try again later, or raise --max-jobs.`,
-      );
-    }
-    this.planning++;
-    try {
+    const { workers } = this.registry;
+    if (workers.length > 0 && !workers.some((worker) => canRun(worker, { protocol: PROTOCOL })))
+      throw new TrawlError("UNSUPPORTED", describeOldWorkers(workers));
+    return this.jobLimits.admit(id, submission.isOfFollower ? undefined : request.user, async () => {
       const parallelism = Math.max(this.parallelism, streamCount);
       const plan = await (into === undefined
         ? (submission.plan ?? connectors.planScan(request, parallelism, streamCount, signal))
         : connectors.planLoad({ scan: request, ...into }, { job: id, run: uniqueId(), parallelism }, signal));
       checkUnitCount(plan.units.length, limits.units);
-      return await this.storeJob(id, submission, plan, parallelism);
-    } finally {
-      this.planning--;
-    }
+      return this.storeJob(id, submission, plan, parallelism);
+    });
   }
 
   private async storeJob(id: string, submission: Submission, plan: LoadPlan, parallelism: number): Promise<JobRecord> {

@@ -13,7 +13,7 @@ images:
   # Build the Dockerfile, push the image, and name it here.
   - name: trawl
     newName: registry.example.com/trawl
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 configMapGenerator:
   - name: trawl

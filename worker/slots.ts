@@ -3,6 +3,7 @@ import { type Bus, type Offer, offerKey } from "../shared/dispatch/bus.ts";
 import { Actor } from "../shared/runtime/actor.ts";
 import type { Cancel, Clock } from "../shared/runtime/clock.ts";
 import type { TrawlError } from "../shared/runtime/errors.ts";
+import { PROTOCOL } from "../shared/runtime/version.ts";
 import {
   decideSlot,
   initialSlot,
@@ -67,7 +68,9 @@ class Slot {
     if (effect.type === "claim") {
       const { offer, turn } = effect;
       this.setup.onClaim?.(offer);
-      void bus.claim({ offer, worker, address }).then((answer) => this.actor.send({ type: "answered", turn, answer }));
+      void bus
+        .claim({ offer, worker, address, protocol: PROTOCOL })
+        .then((answer) => this.actor.send({ type: "answered", turn, answer }));
     } else if (effect.type === "setAlarm") {
       this.cancelAlarm = clock.after(effect.ms, () => this.actor.send({ type: "alarm", turn: effect.turn }));
     } else if (effect.type === "pull") {

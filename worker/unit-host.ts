@@ -1,9 +1,11 @@
 import { encodeEmptyBatch } from "../shared/columns/ipc/messages.ts";
 import { offerKey, readingKey, SHORT_ATTEMPT_MS, type Topics } from "../shared/dispatch/bus.ts";
 import type { AttemptOrder } from "../shared/dispatch/job-actor.ts";
+import type { UserLimits } from "../shared/dispatch/user-shares.ts";
 import { outputFields } from "../shared/jobs/spec.ts";
 import type { Frame } from "../shared/reader/frame.ts";
 import { type Cancel, every } from "../shared/runtime/clock.ts";
+import { PROTOCOL, VERSION } from "../shared/runtime/version.ts";
 import { Attempt, type RunUnit } from "./attempt.ts";
 import { Slots, type SlotsSetup } from "./slots.ts";
 import { ThreadQueue } from "./thread-queue.ts";
@@ -26,6 +28,7 @@ export interface HostSetup extends SlotsSetup {
   readonly runSpare?: RunUnit;
   /** False in the embedded mode, where one job has the slots to itself. */
   readonly shared: boolean;
+  readonly users?: UserLimits;
   onParked?(job: string): void;
 }
 
@@ -33,7 +36,10 @@ export interface HostSetup extends SlotsSetup {
 export class UnitHost {
   private readonly slots: Slots;
   /** Oldest first. */
-  private readonly attempts = new Map<Attempt, { readonly job: string; readonly claimed: boolean }>();
+  private readonly attempts = new Map<
+    Attempt,
+    { readonly job: string; readonly key: string; readonly claimed: boolean }
+  >();
   private readonly queue: ThreadQueue;
   /** Until when a reader may still come for each offer that a slot claimed or was kept for. */
   private readonly expected = new Map<string, number>();
@@ -51,6 +57,7 @@ export class UnitHost {
       every(clock, PRESENCE_MS, () => this.tick()),
       bus.subscribe("roll-call", () => this.showPresence()),
       bus.subscribe("make-way", (request) => this.makeWay(request)),
+      bus.subscribe("give-back", ({ offer }) => this.giveBack(offerKey(offer))),
     ];
     this.showPresence();
   }
@@ -102,9 +109,9 @@ export class UnitHost {
       onParked: () => this.setup.onParked?.(job),
     });
     if (!signal.aborted) {
-      this.attempts.set(attempt, { job, claimed: slot !== undefined });
+      this.attempts.set(attempt, { job, key: offerKey(offer), claimed: slot !== undefined });
       if (slot === "spare") attempt.start();
-      else this.queue.add(attempt, readingKey(offer));
+      else this.queue.add(attempt, readingKey(offer), order.user);
     }
     yield* attempt;
   }
@@ -136,13 +143,21 @@ export class UnitHost {
     if (offer !== undefined && this.setup.shared) this.slots.lend(offer);
   }
 
+  private giveBack(offer: string): void {
+    for (const [attempt, { key }] of this.attempts) if (key === offer && !attempt.parkIfStalled()) attempt.makeWay();
+  }
+
   private tick(): void {
+    const { bus, users } = this.setup;
     this.showPresence();
+    if (users?.hasUsers && this.attempts.size > 0)
+      bus.publish("holding", { offers: [...this.attempts.values()].map(({ key }) => key) });
     for (const [key, until] of this.expected) if (this.setup.clock.now() > until) this.expected.delete(key);
   }
 
   private showPresence(): void {
     const { bus, worker, address, count } = this.setup;
-    bus.publish("presence", { worker, address, slots: this.leaving ? 0 : count, busy: this.attempts.size });
+    const [slots, busy] = [this.leaving ? 0 : count, this.attempts.size];
+    bus.publish("presence", { worker, address, slots, busy, version: VERSION, protocol: PROTOCOL });
   }
 }

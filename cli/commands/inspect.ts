@@ -6,6 +6,7 @@ import type { PlanSummary } from "../../shared/jobs/plan.ts";
 import { invalidRequest } from "../../shared/runtime/errors.ts";
 import { repeated } from "../flag-values.ts";
 import { interruptible } from "../interrupt.ts";
+import { type ListingFlags, listingFormatFlag, printListing } from "../output/listing.ts";
 import { addQueryFlags, type QueryFlags, sourcesOrQueryOf } from "../query-flags.ts";
 import {
   addRequestFlags,
@@ -38,9 +39,11 @@ export function addInspectCommands(program: Command): void {
     .action((sources: string[], flags: SchemaFlags) => interruptible((signal) => printSchema(sources, flags, signal)));
 
   const ls = program.command("ls").description("list what a folder, warehouse, table or database holds");
-  addSourceFlags(ls.argument("<source>")).action((source: string, flags: RequestFlags) =>
-    interruptible((signal) => printListing(source, flags, signal)),
-  );
+  addSourceFlags(ls.argument("<source>"))
+    .addOption(listingFormatFlag())
+    .action((source: string, flags: RequestFlags & ListingFlags) =>
+      interruptible((signal) => printEntries(source, flags, signal)),
+    );
 }
 
 async function printPlan(sources: string[], flags: RequestFlags, signal: AbortSignal): Promise<void> {
@@ -71,12 +74,16 @@ async function printSchema(sources: string[], flags: SchemaFlags, signal: AbortS
   await printLines(fields.map((field, i) => formatFields([field]) + (i < fields.length - 1 ? "," : "")));
 }
 
-async function printListing(source: string, flags: RequestFlags, signal: AbortSignal): Promise<void> {
+async function printEntries(source: string, flags: RequestFlags & ListingFlags, signal: AbortSignal): Promise<void> {
   const entries = await (await engineOf(flags)).list(requestOf([source], flags), signal);
-  const rows = entries.map(({ kind, name, details = {} }) => [
-    kind,
-    name,
-    ...Object.entries(details).map(([key, value]) => `${key}=${value}`),
-  ]);
-  await printLines(alignColumns(rows));
+  const lines = (): string[][] =>
+    entries.map(({ kind, name, details = {} }) => [
+      kind,
+      name,
+      ...Object.entries(details).map(([key, value]) => `${key}=${value}`),
+    ]);
+  const records = entries.map(({ kind, name, details }) => ({ kind, name, ...details }));
+  const names = ["kind", "name", ...records.flatMap(Object.keys)];
+  const columns = Object.fromEntries(names.map((name) => [name, "text"] as const));
+  await printListing({ table: () => alignColumns(lines()), records, columns, rows: records }, flags);
 }

@@ -1,5 +1,9 @@
 import { availableParallelism } from "node:os";
 import type { Command } from "commander";
+import type { RunningCoordinator } from "../../coordinator/server.ts";
+import type { Access } from "../../coordinator/users.ts";
+import { messageOf } from "../../shared/runtime/errors.ts";
+import type { Log } from "../../shared/runtime/log.ts";
 import type { RunningServer, ServerSettings } from "../../shared/server/settings.ts";
 import { USUAL_ADDRESS } from "../cluster-flags.ts";
 import { readFlagFile, repeated, wholeNumber } from "../flag-values.ts";
@@ -8,6 +12,7 @@ import { addServerFlags, durationFlag, flag, type ServerFlags, settingsOf } from
 interface CoordinatorFlags extends ServerFlags {
   allow?: string[];
   catalogs?: string;
+  users?: string;
   maxJobs: number;
   maxUnreadJobs: number;
   maxUnits: number;
@@ -29,6 +34,7 @@ export function addServerCommands(program: Command): void {
       flag("--allow <prefix>", "what requests may reach; repeatable, or separated by spaces").argParser(repeated),
     )
     .addOption(flag("--catalogs <file>", "a JSON file of named sources with their options and secrets"))
+    .addOption(flag("--users <file>", "a JSON file of users with their tokens and rights, read again on SIGHUP"))
     .addOption(flag("--max-jobs <n>", "the most jobs that are planned or run").argParser(wholeNumber(1)).default(1_000))
     .addOption(
       flag("--max-unread-jobs <n>", "the most jobs that wait for a reader").argParser(wholeNumber(1)).default(2_000),
@@ -57,9 +63,16 @@ export function addServerCommands(program: Command): void {
 async function runCoordinator(flags: CoordinatorFlags): Promise<void> {
   const { startCoordinator } = await import("../../coordinator/server.ts");
   const { parseCatalogs } = await import("../../coordinator/planning/catalogs.ts");
-  const catalogs = flags.catalogs
-    ? parseCatalogs(new TextDecoder().decode(readFlagFile("--catalogs", flags.catalogs)))
-    : undefined;
+  const { parseUsers } = await import("../../coordinator/users.ts");
+  const textOf = (flag: string, path: string): string => new TextDecoder().decode(readFlagFile(flag, path));
+  const readAccess = ({ security }: ServerSettings): Access => {
+    const catalogs = flags.catalogs ? parseCatalogs(textOf("--catalogs", flags.catalogs)) : undefined;
+    const reach = { allow: flags.allow, catalogs };
+    return {
+      reach,
+      users: flags.users ? parseUsers(textOf("--users", flags.users), reach, security.token) : new Map(),
+    };
+  };
   const limits = {
     jobs: flags.maxJobs,
     unreadJobs: flags.maxUnreadJobs,
@@ -70,9 +83,23 @@ async function runCoordinator(flags: CoordinatorFlags): Promise<void> {
     keepEndedMs: flags.keepEnded,
     keepUnitsMs: flags.keepUnits,
   };
-  await serve("coordinator", flags, (settings) =>
-    startCoordinator({ ...settings, allow: flags.allow, catalogs, limits }),
-  );
+  await serve("coordinator", flags, (settings) => {
+    const starting = startCoordinator({ ...settings, access: readAccess(settings), limits });
+    if (flags.users) process.on("SIGHUP", () => reload(starting, () => readAccess(settings), settings.log));
+    return starting;
+  });
+}
+
+/** A file that is wrong changes nothing, since a coordinator that stopped or had no users would fail everyone. */
+async function reload(starting: Promise<RunningCoordinator>, read: () => Access, log: Log): Promise<void> {
+  try {
+    const coordinator = await starting;
+    const access = read();
+    coordinator.setAccess(access);
+    log.info({ users: access.users.size }, "users read again");
+  } catch (error) {
+    log.error({ error: messageOf(error) }, "the users stay as they were");
+  }
 }
 
 async function runWorker(flags: WorkerFlags): Promise<void> {

@@ -13,6 +13,7 @@ import { loadStatusOf } from "../loads/load-status.ts";
 import type { Reach } from "../planning/catalogs.ts";
 import type { Submission } from "../planning/new-job.ts";
 import { jobIdOf } from "../scheduling/ids.ts";
+import type { JobLimits } from "../scheduling/job-limits.ts";
 import type { Inspector } from "./ends.ts";
 import type { Following } from "./follow.ts";
 import { followInto, type IntervalControl, type Loader } from "./follow-into.ts";
@@ -36,6 +37,7 @@ export interface FollowerContext {
   submit(submission: Submission, signal: AbortSignal): Promise<JobRecord>;
   cancel(id: string): Promise<unknown>;
   uniqueId(): string;
+  readonly jobLimits: Pick<JobLimits, "admit">;
 }
 
 /**
@@ -158,7 +160,8 @@ export class FollowerRunner {
   ): Promise<Facts> {
     const { jobs, clock, submit, cancel } = this.context;
     const { requestId, signal } = control;
-    const submission = { request: scan, into: { target, targetOptions }, requestId, streams: 1, readOnce: false };
+    const into = { target, targetOptions };
+    const submission = { request: scan, into, requestId, streams: 1, readOnce: false, isOfFollower: true };
     const startedAt = clock.now();
     let job = await submit(submission, signal);
     control.onPlanned?.();

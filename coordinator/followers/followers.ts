@@ -26,7 +26,7 @@ export class Followers {
 
   /** The same request joins the follower that runs. Any other on the same state replaces it, through its claim. */
   async start(request: FollowRequest, stateProbe: string | undefined, signal: AbortSignal): Promise<JobRecord> {
-    const { jobs, clock, log, planner, uniqueId } = this.context;
+    const { jobs, clock, log, planner, jobLimits, uniqueId } = this.context;
     const { scan, target, targetOptions, state, pollMs } = request;
     const table = scan.sql === undefined ? scan : (await planner.followedTable(scan, signal)).source;
     await checkReach(
@@ -46,7 +46,7 @@ export class Followers {
       );
     }
     const draft = newFollower(id, planName(clock.now(), uniqueId()), request, clock.now());
-    const job = await jobs.create(draft, { v: 3, follow: request });
+    const job = await jobLimits.admit(id, scan.user, () => jobs.create(draft, { v: 3, follow: request }));
     log.info({ job: id, user: job.user, source: job.source, target: job.follower?.target }, "follower started");
     if (job.streams[0].epoch === 0) this.adopt(job);
     return job;

@@ -2,7 +2,7 @@ import type { Reading } from "../../shared/dispatch/bus.ts";
 import type { Dispatcher } from "../../shared/dispatch/dispatcher.ts";
 import type { ReadingContext } from "../../shared/dispatch/stored-reading.ts";
 import type { JobRecord } from "../../shared/jobs/job-record.ts";
-import { finishedPlan, type StreamPlan } from "../../shared/jobs/stream-plan.ts";
+import { finishedPlan, type StreamPlan, termsOf } from "../../shared/jobs/stream-plan.ts";
 import { START_OF_UNIT } from "../../shared/reader/frame.ts";
 import { type JobLink, NO_PROGRESS, type Progress, type ReaderMessage } from "../../shared/reader/link.ts";
 import { addFigures } from "../../shared/reader/profile.ts";
@@ -50,7 +50,7 @@ export class LoadWriter<Ticket> {
       const unit = await plan.unit(next, signal);
       if (unit === undefined) return;
       const single = finishedPlan({ ...spec, limit: spec.limit - this.progress.rows }, outline, next + 1, () => unit);
-      await this.writeFrom({ ...single, patienceMs: plan.patienceMs }, { next, open: [], rows: 0 }, signal);
+      await this.writeFrom({ ...single, ...termsOf(plan) }, { next, open: [], rows: 0 }, signal);
     }
   }
 

@@ -34,6 +34,8 @@ export type Catalog = Catalogs[string];
 export interface Reach {
   readonly allow?: readonly string[];
   readonly catalogs?: Catalogs;
+  /** Nothing may be the target of a load. */
+  readonly isReadOnly?: boolean;
 }
 
 /** The sources or the target of a request. */
@@ -43,14 +45,18 @@ interface Names {
 }
 
 export function parseCatalogs(text: string): Catalogs {
+  return parseSettingsFile("--catalogs", CATALOGS, text);
+}
+
+export function parseSettingsFile<Settings>(flag: string, shape: z.ZodType<Settings>, text: string): Settings {
   try {
-    return CATALOGS.parse(JSON.parse(text));
+    return shape.parse(JSON.parse(text));
   } catch (error) {
     // A JSON error quotes the text around it, which may be a secret.
     const position = /position \d+/.exec(messageOf(error))?.[0];
     const cause =
       error instanceof z.ZodError ? z.prettifyError(error) : `It is not JSON${position ? ` at ${position}` : ""}.`;
-    throw new TrawlError("INVALID_REQUEST", `The file of --catalogs is wrong. ${cause}`);
+    throw new TrawlError("INVALID_REQUEST", `The file of ${flag} is wrong. ${cause}`);
   }
 }
 
@@ -78,9 +84,14 @@ export function asksForCatalogs(sources: readonly string[]): boolean {
 /** Replaces `catalog:NAME/PATH` by what it stands for. Such a request reaches that catalog and nothing else. */
 export function bindNames(
   request: Names,
-  { allow, catalogs }: Reach,
+  { allow, catalogs, isReadOnly }: Reach,
   use: "read" | "write",
 ): Names & Pick<Reach, "allow"> {
+  if (use === "write" && isReadOnly)
+    throw new TrawlError(
+      "NOT_ALLOWED",
+      'This user may not write. The operator can set "write" in the file of --users.',
+    );
   if (!request.names.some((name) => name.startsWith(SCHEME))) return { ...request, allow: allow ?? (catalogs && []) };
   const parts = request.names.map((source) => /^catalog:([^/]*)\/?(.*)$/s.exec(source));
   const name = parts[0]?.[1];

@@ -7,6 +7,7 @@ import { addPage, addUnits, NO_TOTALS } from "../../shared/jobs/plan-totals.ts";
 import type { LoadRequest, ScanRequest } from "../../shared/jobs/request.ts";
 import type { ErrorData } from "../../shared/runtime/errors.ts";
 import type { Options } from "../../shared/runtime/options.ts";
+import { PROTOCOL } from "../../shared/runtime/version.ts";
 import { shownNames, shownRequest } from "./shown-request.ts";
 import { arrangeStreams } from "./streams.ts";
 
@@ -23,6 +24,8 @@ export interface Submission {
   readonly wholePlan?: boolean;
   /** If the caller has already planned the scan. */
   readonly plan?: ScanPlan;
+  /** A follower's own loads do not count against its user's limit of jobs, since the follower does. */
+  readonly isOfFollower?: boolean;
   /** Makes it a load. */
   readonly into?: Omit<LoadRequest, "scan">;
 }
@@ -56,6 +59,7 @@ export function newJob(
     requestHash: hashOf(submission),
     ...shownRequest(request, plan),
     summary: { version: plan.version, counts: totals.counts, warnings: totals.warnings },
+    protocol: PROTOCOL,
     needsHold: spec.needsHold,
     patienceMs: request.patienceMs,
     load: into && ({ target: shownNames([into.target]), phase: "writing", keeps } as const),

@@ -44,7 +44,12 @@ export class Planner implements Connectors {
   );
   private calm?: NodeJS.Timeout;
 
-  constructor(private readonly reach: Reach) {}
+  /** `reachOf` is asked anew for each request, so a change of a user's rights holds from the next one. */
+  constructor(readonly reachOf: (user: string | undefined) => Reach) {}
+
+  catalogsOf(user: string | undefined): Catalogs {
+    return this.reachOf(user).catalogs ?? {};
+  }
 
   async planScan(request: ScanRequest, parallelism: number, streams: number, signal: AbortSignal): Promise<ScanPlan> {
     return this.ask({ kind: "plan", parallelism, streams, ...this.bind(request) }, signal);
@@ -63,15 +68,11 @@ export class Planner implements Connectors {
 
   async list(request: ScanRequest, signal: AbortSignal): Promise<Entry[]> {
     if (!asksForCatalogs(request.sources)) return this.ask({ kind: "list", ...this.bind(request) }, signal);
-    return listCatalogs(this.reach.catalogs, request.options);
+    return listCatalogs(this.catalogsOf(request.user), request.options);
   }
 
   async followedTable(request: ScanRequest, signal: AbortSignal): Promise<FollowedTable> {
     return this.ask({ kind: "followedTable", ...this.bind(request) }, signal);
-  }
-
-  reachOf(_user: string | undefined): Reach {
-    return this.reach;
   }
 
   /** The result of a query that reads no table. Undefined if it must be a job all the same. */
@@ -79,8 +80,8 @@ export class Planner implements Connectors {
     return this.ask({ kind: "constant", query }, signal);
   }
 
-  browse(query: BrowseQuery, signal: AbortSignal): Promise<BrowsedSchema[]> {
-    return this.ask({ kind: "browse", query, catalogs: this.reach.catalogs ?? {} }, signal);
+  browse(query: BrowseQuery, catalogs: Catalogs, signal: AbortSignal): Promise<BrowsedSchema[]> {
+    return this.ask({ kind: "browse", query, catalogs }, signal);
   }
 
   async planLoad(
@@ -89,7 +90,7 @@ export class Planner implements Connectors {
     signal: AbortSignal,
   ): Promise<LoadPlan> {
     const from = this.bind(scan);
-    const into = bindNames({ names: [target], options: targetOptions }, this.reach, "write");
+    const into = bindNames({ names: [target], options: targetOptions }, this.reachOf(scan.user), "write");
     const request = { scan: from.request, target: into.names[0], targetOptions: into.options };
     return this.ask({ kind: "planLoad", ...from, request, order: { ...order, targetAllow: into.allow } }, signal);
   }
@@ -107,8 +108,8 @@ export class Planner implements Connectors {
   }
 
   private bind(request: ScanRequest): Bound<ScanRequest> {
-    const { allow, catalogs } = this.reach;
-    return { ...bindRequest(request, this.reach), reach: request.sql && { allow, catalogs } };
+    const reach = this.reachOf(request.user);
+    return { ...bindRequest(request, reach), reach: request.sql && reach };
   }
 
   private async *pages(task: PlannerTask, signal: AbortSignal): AsyncGenerator<PlanPage> {

@@ -84,8 +84,13 @@ export class JobIndex {
     return known?.planName === plan.name && known.unfinished;
   }
 
-  runningOf(user: string): number {
-    return this.count((known) => known.user === user && known.status === "running" && !known.follower);
+  unfinishedOf(user: string): Known[] {
+    return this.where((known) => known.user === user && known.unfinished);
+  }
+
+  /** Learns of the user's jobs that have begun or ended at other servers. */
+  refreshUnfinished(user: string): Promise<void> {
+    return this.refresh((known) => known.user === user && known.unfinished);
   }
 
   /** Of all jobs that the caller may see. Another coordinator's changes count from the next sweep or search. */

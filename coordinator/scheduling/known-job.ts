@@ -38,7 +38,7 @@ export interface Known {
   readonly unreadSince?: number;
   readonly reservedBytes: number;
   /** Only of a follower that runs. */
-  readonly follower?: Pick<FollowerRecord, "reachedAt">;
+  readonly follower?: Pick<FollowerRecord, "reachedAt" | "load">;
 }
 
 export function knownOf(job: JobRecord, now: number): Known {
@@ -59,7 +59,7 @@ export function knownOf(job: JobRecord, now: number): Known {
     unfinished: isUnfinished(job),
     awaitsRepeat: ended === undefined && awaitsRepeat(job),
     unreadSince: isUnread(job) ? seenAtOf(job) : undefined,
-    follower: ended ? undefined : follower && { reachedAt: follower.reachedAt },
+    follower: ended ? undefined : follower && { reachedAt: follower.reachedAt, load: follower.load },
     reservedBytes: unitsLeft === undefined ? 0 : RESERVED_BYTES.load + unitsLeft * RESERVED_BYTES.unit,
   };
 }

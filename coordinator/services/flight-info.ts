@@ -1,6 +1,7 @@
 // A job as Flight shows it and serves it, whether it came as a JSON command or by Flight SQL.
 import type { FlightData } from "../../proto/generated/arrow/flight/protocol/FlightData.ts";
 import type { FlightInfo } from "../../proto/generated/arrow/flight/protocol/FlightInfo.ts";
+import { canRun } from "../../shared/dispatch/old-workers.ts";
 import { describeFrame, flightStream, schemaBytes } from "../../shared/grpc/flight-data.ts";
 import type { FlightPeers } from "../../shared/grpc/flight-peers.ts";
 import { resumableStream } from "../../shared/grpc/resumable-stream.ts";
@@ -10,8 +11,8 @@ import { type JobSpec, outputFields } from "../../shared/jobs/spec.ts";
 import type { FrameBudget } from "../../shared/reader/frame-budget.ts";
 import { systemClock as clock } from "../../shared/runtime/clock.ts";
 import type { Log } from "../../shared/runtime/log.ts";
+import type { Caller } from "../../shared/server/caller.ts";
 import type { ServerSecurity } from "../../shared/server/security.ts";
-import type { Catalogs } from "../planning/catalogs.ts";
 import { countedInCrowd } from "./crowded.ts";
 import { streamTickets, timestampOf } from "./job-messages.ts";
 import { relayFrames } from "./relay.ts";
@@ -22,12 +23,16 @@ export interface FlightParts extends ServiceParts {
   readonly budget: FrameBudget;
   readonly log: Log;
   readonly security: ServerSecurity;
-  readonly catalogs: Catalogs;
 }
 
-export function rowsOf(parts: FlightParts, bytes: Uint8Array, signal: AbortSignal): AsyncIterable<FlightData> {
+export function rowsOf(
+  parts: FlightParts,
+  bytes: Uint8Array,
+  caller: Caller,
+  signal: AbortSignal,
+): AsyncIterable<FlightData> {
   const { coordinator, sealer, workers, budget, log } = parts;
-  const { ticket, cursor } = openTicket(sealer, bytes);
+  const { ticket, cursor } = openTicket(sealer, bytes, caller);
   if (ticket.kind === "attempt") {
     const onParked = (): void => log.debug({ job: ticket.offer.job }, "relayed attempt parked");
     const frames = relayFrames({ workers, budget, order: ticket, ticket: bytes, cursor, signal, onParked });
@@ -67,7 +72,7 @@ export async function flightInfo(
 ): Promise<FlightInfo> {
   const { spec } = await coordinator.jobs.plans.head(job);
   const scheme = security.tls ? "grpc+tls" : "grpc";
-  const workers = coordinator.registry.workers.map(({ address }) => address);
+  const workers = coordinator.registry.workers.filter((worker) => canRun(worker, job)).map(({ address }) => address);
   const endpoint = streamTickets(sealer, job).map((ticket, i) => {
     const first = i % Math.max(workers.length, 1);
     const addresses = ownAddress === undefined ? [] : [...workers.slice(first), ...workers.slice(0, first), ownAddress];

@@ -89,6 +89,6 @@ export function unitMessages(job: JobRecord, attempts: readonly AttemptRecord[])
   }));
 }
 
-export function streamTickets(sealer: Sealer, { id, createdAt, streams }: JobRecord): Uint8Array[] {
-  return streams.map((_, stream) => sealTicket(sealer, { v: 1, kind: "stream", job: id, stream, createdAt }));
+export function streamTickets(sealer: Sealer, { id, createdAt, user, streams }: JobRecord): Uint8Array[] {
+  return streams.map((_, stream) => sealTicket(sealer, { v: 1, kind: "stream", job: id, stream, createdAt, user }));
 }

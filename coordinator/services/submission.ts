@@ -8,6 +8,7 @@ import { parameterMessage, parameterOf, parametersFrom } from "../../shared/jobs
 import { invalidRequest } from "../../shared/runtime/errors.ts";
 import { didYouMean } from "../../shared/runtime/nearest.ts";
 import { MAX_PATIENCE_MS } from "../../shared/runtime/patience.ts";
+import type { Caller } from "../../shared/server/caller.ts";
 import type { Submission } from "../planning/new-job.ts";
 
 type RequestMessage = Omit<ScanRequest__Output, "_limit" | "_seed" | "_patienceMs">;
@@ -80,7 +81,7 @@ export function parseCommand(bytes: Uint8Array): RequestMessage {
   throw invalidRequest(`The command's field ${error.issues[0].path.join(".")} is wrong: ${error.issues[0].message}.`);
 }
 
-export function submissionOf(message: RequestMessage): Submission & { readonly direct: boolean } {
+export function submissionOf(message: RequestMessage, { user }: Caller): Submission & { readonly direct: boolean } {
   const { options, columns, where, limit, auditLog, splits, streams, requestId, readOnce } = message;
   const via = message.via.toLowerCase();
   if (!["", "auto", "direct", "relay"].includes(via))
@@ -98,6 +99,7 @@ export function submissionOf(message: RequestMessage): Submission & { readonly d
     shard: message.shard === "" ? undefined : parseShard(message.shard),
     sql: sqlOf(message),
     changes: changeRulesOf(message),
+    user,
   };
   if (!Number.isSafeInteger(request.seed ?? 0)) throw invalidRequest('"seed" must be below 2^53.');
   if ((request.patienceMs ?? 0) > MAX_PATIENCE_MS) throw invalidRequest("The patience can be at most 30 days.");

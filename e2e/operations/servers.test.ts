@@ -11,7 +11,7 @@ import { UNIT_A_FILE, writeEvents } from "../support/events.ts";
 import { nameOf, newestJob, recordOf, startObservedCluster, TOKEN, urlOf } from "./observed.ts";
 
 const SIGNED = { authorization: `Bearer ${TOKEN}` };
-const ABOUT_NO_JOB = ["ready", "worker joined", "worker left", "worker lost"];
+const ABOUT_NO_JOB = ["ready", "users received", "worker joined", "worker left", "worker lost"];
 /** Eight bytes an id, with or without a validity bitmap. */
 const UNITS_OF_IDS = [0, 1, 2].map((unit) => ({ unit, rows: 1_000, bytes: expect.toBeOneOf([8_000, 8_125]) }));
 

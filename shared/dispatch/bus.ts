@@ -1,5 +1,6 @@
 // How coordinators and workers talk. Any message may be lost, late or repeated.
 import type { Cancel } from "../runtime/clock.ts";
+import type { Account } from "../server/gate.ts";
 
 /** One pass of one reader over one stream of a job. Each has its own job actor. */
 export interface Reading {
@@ -21,6 +22,8 @@ export interface Claim {
   readonly offer: Offer;
   readonly worker: string;
   readonly address: string;
+  /** As in the worker's presence. */
+  readonly protocol?: number;
 }
 
 export type ClaimAnswer = "granted" | "stale" | "avoided";
@@ -33,10 +36,14 @@ export interface Presence {
   /** 0 from a worker that is leaving. */
   readonly slots: number;
   readonly busy: number;
+  /** The first release gives neither. */
+  readonly version?: string;
+  readonly protocol?: number;
 }
 
 /** In slots. */
 export interface Demand extends Reading {
+  readonly user?: string;
   /** Those that it has included. */
   readonly wants: number;
   readonly running: number;
@@ -44,12 +51,40 @@ export interface Demand extends Reading {
   readonly waiting: boolean;
 }
 
+/** What a reading needs of its user's slots. Only a cluster with users sends it. */
+export interface Usage extends Reading {
+  readonly user?: string;
+  readonly wants: number;
+  /** The slots that it has, or may take until it reports again. */
+  readonly holds: number;
+  readonly waiting: boolean;
+  /** Its place in the line of the user's readings. */
+  readonly hadTurn: boolean;
+  readonly since: number;
+}
+
+/** The users as one coordinator knows them. */
+export interface Roster {
+  readonly coordinator: string;
+  /** When it read its file. */
+  readonly readAt: number;
+  readonly accounts?: readonly Account[];
+}
+
 /** What is broadcast, by topic. */
 export interface Topics {
   presence: Presence;
   /** Asks every worker for its presence now. */
   "roll-call": Record<string, never>;
+  roster: Roster;
+  /** Asks every coordinator for its roster with the accounts. */
+  "roster-call": Record<string, never>;
   demand: Demand;
+  usage: Usage;
+  /** The keys of the offers whose attempts a worker is running. Only a cluster with users sends it. */
+  holding: { readonly offers: readonly string[] };
+  /** A reading has more than its user's slots leave for it, so the worker should park this attempt if it can. */
+  "give-back": { readonly offer: Offer };
   /** A job has less than its share, so each of these workers should park one long attempt. */
   "make-way": {
     readonly job: string;

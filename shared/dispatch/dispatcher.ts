@@ -8,9 +8,11 @@ import { TrawlError } from "../runtime/errors.ts";
 import type { Bus, Reading } from "./bus.ts";
 import { type AttemptOrder, type Backlog, JobActor } from "./job-actor.ts";
 import type { ClusterView } from "./job-decisions.ts";
+import { canRun } from "./old-workers.ts";
 import { type LedgerListener, ReadingLedger } from "./reading-ledger.ts";
 import { Shares } from "./shares.ts";
 import { type ReadingContext, readableJob, StoredReading, type StreamRef } from "./stored-reading.ts";
+import { type UserLimits, UserShares } from "./user-shares.ts";
 
 /** A reader may speak before its actor has started, but cannot have more to say than this. */
 const MAX_EARLY_MESSAGES = 100_000;
@@ -18,6 +20,7 @@ const MAX_EARLY_MESSAGES = 100_000;
 export interface DispatchContext extends ReadingContext {
   readonly bus: Bus;
   readonly plans: Plans;
+  readonly users?: UserLimits;
   workers(): ClusterView["workers"];
 }
 
@@ -34,14 +37,19 @@ export type OwnReader<Ticket> = Omit<ReaderSetup<Ticket>, "clock" | "attach" | "
 export class Dispatcher<Ticket> {
   listener?: LedgerListener;
   private readonly shares: Shares;
+  private readonly userShares?: UserShares;
   /** As the job actors last published them. */
   private readonly backlogs = new Map<ReadingLedger, Backlog>();
 
   constructor(
     private readonly context: DispatchContext,
     private readonly issueTicket: (order: AttemptOrder) => Ticket,
+    /** For a dispatcher whose own bus reaches no other server. Its owner closes it. */
+    private readonly lentShares?: Pick<UserShares, "seat">,
   ) {
-    this.shares = new Shares(context.clock, context.bus);
+    const { clock, bus, users } = context;
+    this.shares = new Shares(clock, bus, (user) => users?.maxSlotsOf(user));
+    this.userShares = users && new UserShares(clock, bus, users);
   }
 
   /** Reads a stored stream with a reader in this process. */
@@ -99,15 +107,22 @@ export class Dispatcher<Ticket> {
     const { clock, bus } = this.context;
     const ledger = new ReadingLedger(this.context, reading, this.listener, stored);
     const cluster = (): ClusterView => {
-      const workers = this.context.workers();
+      const all = this.context.workers();
+      const workers = all.filter((worker) => canRun(worker, plan));
+      const oldWorkers = workers.length === 0 ? all : [];
       const slots = workers.reduce((sum, worker) => sum + worker.slots, 0);
-      return { connected: bus.connected, workers, slots, share: this.shares.of(reading, slots) };
+      return { connected: bus.connected, workers, oldWorkers, slots, share: this.shares.of(reading, slots) };
     };
     const publish = (backlog?: Backlog): void => {
       if (backlog === undefined) this.backlogs.delete(ledger);
       else this.backlogs.set(ledger, backlog);
     };
-    return new JobActor({ clock, bus, reading, plan, ledger, cluster, publish, issueTicket: this.issueTicket }, tell);
+    // A final step holds no slot, and its scans have seats of their own.
+    const seat = plan.spec.final ? undefined : (this.lentShares ?? this.userShares)?.seat(reading, plan.user);
+    return new JobActor(
+      { clock, bus, reading, plan, ledger, cluster, seat, publish, issueTicket: this.issueTicket },
+      tell,
+    );
   }
 
   /** Over the readings that this process runs. */
@@ -117,5 +132,6 @@ export class Dispatcher<Ticket> {
 
   close(): void {
     this.shares.close();
+    this.userShares?.close();
   }
 }

@@ -23,7 +23,9 @@ import {
   type Running,
   TICK_MS,
 } from "./job-decisions.ts";
+import { canRun } from "./old-workers.ts";
 import type { ReadingLedger } from "./reading-ledger.ts";
+import type { Seat } from "./user-shares.ts";
 
 /** A load's coordinator hears from every slot, and should hear no more signs of life than this. */
 const MAX_PULSES_A_SECOND = 1_000;
@@ -32,6 +34,8 @@ const MAX_PULSES_A_SECOND = 1_000;
 export interface AttemptOrder {
   /** What the slot claimed, and by which it knows the attempt for its own. */
   readonly offer: Offer;
+  /** The job's owner. */
+  readonly user?: string;
   readonly address: string;
   readonly spec: JobSpec;
   readonly unit: unknown;
@@ -58,6 +62,8 @@ export interface JobSetup<Ticket> {
   readonly plan: StreamPlan;
   readonly ledger: ReadingLedger;
   cluster(): ClusterView;
+  /** Only where the cluster can have users. */
+  readonly seat?: Seat;
   issueTicket(order: AttemptOrder): Ticket;
   /** Told what is left to do after each message, and undefined once the reading has ended. */
   publish(backlog: Backlog | undefined): void;
@@ -75,17 +81,20 @@ export class JobActor<Ticket> implements JobLink {
   private readonly openUnits = new Set<number>();
   private readonly unitOfAttempt = new Map<number, number>();
   private slots = 0;
+  /** As the actor last published it. */
+  private work?: Pick<JobState, "pending" | "running" | "ageMs">;
 
   constructor(
     private readonly setup: JobSetup<Ticket>,
     private tell: (message: JobMessage<Ticket>) => void,
   ) {
-    const { clock, bus, reading, plan, cluster } = setup;
+    const { clock, bus, reading, plan, cluster, seat } = setup;
     this.actor = new Actor({
-      initial: initialJobState(cluster(), plan.patienceMs),
+      initial: initialJobState({ ...cluster(), allowance: seat?.first }, plan.patienceMs),
       decide: decideJob,
       perform: (effect) => this.perform(effect),
-      publish: ({ closed, pending, running, progress }) => {
+      publish: ({ closed, pending, running, ageMs, progress }) => {
+        this.work = { pending, running, ageMs };
         const unitsLeft = Math.max(0, plan.outline.unitCount - (progress?.units ?? 0));
         setup.publish(closed ? undefined : { queued: pending.size, running: running.size, unitsLeft });
       },
@@ -95,12 +104,18 @@ export class JobActor<Ticket> implements JobLink {
       },
     });
     this.cleanUps = [
-      every(clock, TICK_MS, () => this.actor.send({ type: "tick", cluster: cluster() })),
-      bus.answerClaims(reading, ({ offer: { serial }, worker, address }, answer) =>
-        this.actor.send({ type: "claim", lease: { worker, address, serial }, answer }),
+      every(clock, TICK_MS, () => this.actor.send({ type: "tick", cluster: this.view() })),
+      bus.answerClaims(reading, ({ offer: { serial }, worker, address, protocol }, answer) =>
+        this.actor.send({
+          type: "claim",
+          lease: { worker, address, serial },
+          isTooOld: !canRun({ protocol }, plan),
+          answer,
+        }),
       ),
       bus.subscribe("cancelled", ({ job }) => job === reading.job && this.abort(JOB_CANCELLED)),
       plan.follow?.(this.follower) ?? (() => {}),
+      () => seat?.leave(),
     ];
     queueMicrotask(() => {
       this.actor.send({ type: "start" });
@@ -120,6 +135,19 @@ export class JobActor<Ticket> implements JobLink {
 
   private abort(error: ErrorData): void {
     this.actor.send({ type: "abort", error });
+  }
+
+  private view(): ClusterView {
+    const { seat, cluster } = this.setup;
+    const view = cluster();
+    if (seat === undefined || this.work === undefined) return view;
+    const { pending, running, ageMs } = this.work;
+    const seated = [...running.values()].map(({ attempt, lease, startMs }) => ({
+      attempt,
+      serial: lease.serial,
+      ageMs: ageMs - startMs,
+    }));
+    return { ...view, allowance: seat.report(seated, pending.size, view.slots) };
   }
 
   private showPlan(): void {
@@ -172,9 +200,12 @@ export class JobActor<Ticket> implements JobLink {
       case "demand": {
         // A final step gives its slot back as soon as it has started.
         const hasNoNeed = this.setup.plan.spec.final !== undefined && effect.demand.running > 0;
-        bus.publish("demand", { ...reading, ...effect.demand, ...(hasNoNeed && { wants: 0 }) });
+        bus.publish("demand", { ...reading, user: plan.user, ...effect.demand, ...(hasNoNeed && { wants: 0 }) });
         break;
       }
+      case "giveBack":
+        bus.publish("give-back", { offer: { ...reading, serial: effect.serial } });
+        break;
       case "makeWay": {
         const { workers, displaces, serial } = effect;
         const offer = serial === undefined ? undefined : { ...reading, serial };
@@ -189,14 +220,14 @@ export class JobActor<Ticket> implements JobLink {
 
   private async assign({ attempt, unit: index, lease, keepsSlot }: Running): Promise<void> {
     const { plan, reading } = this.setup;
-    const { spec } = plan;
+    const { spec, user } = plan;
     const unit = await plan.unit(index, this.ended.signal);
     if (unit === undefined) throw new TrawlError("INVALID_REQUEST", `The stream has no unit ${index}.`);
     if (this.ended.signal.aborted) return;
     const { worker, address, serial } = lease;
     const pulseMs = spec.load && Math.max(PULSE_MS, (1_000 * this.slots) / MAX_PULSES_A_SECOND);
     const numbers = { attempt, unit: index };
-    const order = { offer: { ...reading, serial }, address, spec, unit, numbers, keepsSlot, pulseMs };
+    const order = { offer: { ...reading, serial }, user, address, spec, unit, numbers, keepsSlot, pulseMs };
     const isSole = spec.final !== undefined;
     this.tell({ type: "assigned", attempt, worker, address, ticket: this.setup.issueTicket(order), pulseMs, isSole });
   }

@@ -3,9 +3,11 @@ import type { AttemptReport, Capacity, Outcome, Progress, ReaderMessage, Want } 
 import type { Decision } from "../runtime/actor.ts";
 import { type ErrorData, TrawlError } from "../runtime/errors.ts";
 import { Patience } from "../runtime/patience.ts";
-import { type ClaimAnswer, type Demand, type Reading, SHORT_ATTEMPT_MS, type Topics } from "./bus.ts";
+import { type ClaimAnswer, type Demand, type Presence, type Reading, SHORT_ATTEMPT_MS, type Topics } from "./bus.ts";
 import { Offers } from "./offers.ts";
+import { describeOldWorkers } from "./old-workers.ts";
 import { type Share, wholeSlots } from "./shares.ts";
+import type { Allowance } from "./user-shares.ts";
 
 export const TICK_MS = 250;
 /** How often a reading that has less than its share asks workers to make way. */
@@ -16,9 +18,13 @@ const WANTS_TRIED = 8;
 
 export interface ClusterView {
   readonly connected: boolean;
-  readonly workers: readonly { readonly worker: string; readonly slots: number }[];
+  /** Those that can run the job, and those that are too old for it. */
+  readonly workers: readonly Omit<Presence, "address" | "busy">[];
+  readonly oldWorkers?: ClusterView["workers"];
   readonly slots: number;
   readonly share: Share;
+  /** Without it, only the share holds the reading back. */
+  readonly allowance?: Allowance;
 }
 
 /** A worker's slot that has claimed the offer with this serial number. */
@@ -63,7 +69,7 @@ export type JobEvent =
   | { readonly type: "start" }
   | { readonly type: "tick"; readonly cluster: ClusterView }
   | { readonly type: "planned"; readonly unitCount: number }
-  | { readonly type: "claim"; readonly lease: Lease; readonly answer: Answer }
+  | { readonly type: "claim"; readonly lease: Lease; readonly isTooOld?: boolean; readonly answer: Answer }
   | { readonly type: "abort"; readonly error: ErrorData }
   | { readonly type: "readerLost" };
 
@@ -73,6 +79,7 @@ export type JobEffect =
   | { readonly type: "assign"; readonly running: Running }
   | { readonly type: "attemptEnded"; readonly report: AttemptReport }
   | { readonly type: "heartbeat"; readonly capacity: Capacity; readonly progress?: Progress }
+  | { readonly type: "giveBack"; readonly serial: number }
   | { readonly type: "demand"; readonly demand: Omit<Demand, keyof Reading> }
   | ({ readonly type: "makeWay"; readonly serial?: number } & Omit<Topics["make-way"], "job" | "offer">)
   | { readonly type: "close"; readonly outcome: Outcome; readonly error?: ErrorData; readonly progress?: Progress };
@@ -109,7 +116,7 @@ function effectsOf(state: JobState, event: JobEvent): JobEffect[] {
       state.pending.set(event.attempt, event);
       return findSlots(state);
     case "claim":
-      return decideClaim(state, event.lease, event.answer);
+      return decideClaim(state, event);
     case "ended":
       return decideEnded(state, event);
     case "progress":
@@ -142,7 +149,7 @@ function decideEnded(state: JobState, report: AttemptReport): JobEffect[] {
 /** A slot that the reading still holds takes no round trip through NATS. The queue is for the rest. */
 function findSlots(state: JobState): JobEffect[] {
   const effects: JobEffect[] = [];
-  while (state.pending.size > 0 && state.freeLeases.length > 0) {
+  while (state.pending.size > 0 && state.freeLeases.length > 0 && allowanceLeft(state) > 0) {
     const lease = state.freeLeases.pop() as Lease;
     const want = wantFor(state, lease.worker);
     if (want !== undefined) effects.push(assign(state, want, lease));
@@ -151,18 +158,32 @@ function findSlots(state: JobState): JobEffect[] {
   return effects;
 }
 
-function decideClaim(state: JobState, lease: Lease, answer: Answer): JobEffect[] {
+function decideClaim(state: JobState, { lease, isTooOld, answer }: JobEvent & { type: "claim" }): JobEffect[] {
   const reply = (verdict: ClaimAnswer): JobEffect => ({ type: "answer", answer, verdict });
   if (!state.offers.has(lease.serial)) return [reply("stale")];
   const isWanted = state.pending.size > 0 && !hasItsShare(state);
-  const want = isWanted ? wantFor(state, lease.worker) : undefined;
+  const want = isWanted && !isTooOld ? wantFor(state, lease.worker) : undefined;
   if (isWanted && want === undefined) return [reply("avoided"), enqueue(lease.serial)];
   state.offers.take(lease.serial);
   return want === undefined ? [reply("stale")] : [reply("granted"), assign(state, want, lease), ...findSlots(state)];
 }
 
-function hasItsShare({ cluster: { share }, running }: JobState): boolean {
-  return running.size >= share.maxSlots;
+function hasItsShare(state: JobState): boolean {
+  return state.running.size >= state.cluster.share.maxSlots || allowanceLeft(state) <= 0;
+}
+
+/** Below zero if the reading has slots that are now due to others. */
+function allowanceLeft({ cluster: { allowance }, running }: JobState): number {
+  if (allowance === undefined) return Number.POSITIVE_INFINITY;
+  return allowance.slots - running.size + [...allowance.idle].filter((attempt) => running.has(attempt)).length;
+}
+
+/** The oldest attempts go, since those have had their turn. */
+function giveBack(state: JobState): JobEffect[] {
+  const excess = -allowanceLeft(state);
+  if (excess <= 0) return [];
+  const busy = [...state.running.values()].filter(({ attempt }) => !state.cluster.allowance?.idle.has(attempt));
+  return busy.slice(0, excess).map(({ lease }) => ({ type: "giveBack", serial: lease.serial }));
 }
 
 function wantFor({ pending, cluster }: JobState, worker: string): Want | undefined {
@@ -206,14 +227,15 @@ function decideTick(state: JobState, cluster: ClusterView): JobEffect[] {
     effects.push({ type: "demand", demand: { wants: running.size + pending.size, running: running.size, waiting } });
   }
   if (waiting && state.msWaitingForSlot % MAKE_WAY_MS === 0) effects.push(...askToMakeWay(state));
-  return [...effects, ...findSlots(state)];
+  return [...effects, ...giveBack(state), ...findSlots(state)];
 }
 
 /** A reading with no slot at all may displace any other job, and from its second request on may borrow a spare slot. */
 function askToMakeWay(state: JobState): JobEffect[] {
   const { workers, share } = state.cluster;
   const isStarving = state.running.size === 0;
-  const lacking = Math.min(wholeSlots(share.slots) - state.running.size, state.pending.size, workers.length);
+  const due = Math.min(wholeSlots(share.slots) - state.running.size, allowanceLeft(state));
+  const lacking = Math.min(due, state.pending.size, workers.length);
   if (lacking <= 0 || (!isStarving && share.overShare.length === 0)) return [];
   const asked = Array.from({ length: lacking }, () => workers[state.nextAsked++ % workers.length].worker);
   if (!isStarving) return [{ type: "makeWay", workers: asked, displaces: share.overShare }];
@@ -222,8 +244,10 @@ function askToMakeWay(state: JobState): JobEffect[] {
   ];
 }
 
-function outageOf({ pending, running, cluster: { connected, workers } }: JobState): TrawlError | undefined {
+function outageOf({ pending, running, cluster }: JobState): TrawlError | undefined {
+  const { connected, workers, oldWorkers = [] } = cluster;
   if (pending.size === 0 || running.size > 0 || (connected && workers.length > 0)) return undefined;
+  if (connected && oldWorkers.length > 0) return new TrawlError("NO_WORKERS", describeOldWorkers(oldWorkers));
   const message = connected
     ? 'The cluster has no workers. Start one with "trawl worker", with the same NATS and cluster key.'
     : "The coordinator has lost NATS and cannot reach any worker. Check that NATS is running.";

@@ -1,4 +1,4 @@
-// Divides the cluster's slots fairly: first among jobs, and then among the readings of each job.
+// Divides the cluster's slots fairly: among users, then among each user's jobs, and then among each job's readings.
 import type { Cancel, Clock } from "../runtime/clock.ts";
 import { type Bus, type Demand, type Reading, readingKey } from "./bus.ts";
 
@@ -7,6 +7,8 @@ const FORGET_MS = 3_000;
 const RECOMPUTE_MS = 50;
 /** A share still holds for this long after another reading last lacked its own, or the slots would swing to and fro. */
 const SETTLING_MS = 5_000;
+/** Fractions that add up to a whole number can come out a little above it. */
+const ROUNDING = 1e-9;
 
 export interface Share {
   /** The slots that are due to the reading. It can be less than one. */
@@ -30,6 +32,30 @@ export function divide(slots: number, wants: readonly number[]): number[] {
   return shares;
 }
 
+export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => unknown): Item[][] {
+  const groups = new Map<unknown, Item[]>();
+  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
+  return [...groups.values()];
+}
+
+type Wanting = Pick<Demand, "job" | "wants">;
+
+export function wantsOf(readings: readonly Wanting[]): number {
+  return readings.reduce((sum, { wants }) => sum + wants, 0);
+}
+
+/** Divides one user's slots among the jobs, and then among each job's readings. */
+export function divideAmongJobs<One extends Wanting>(slots: number, readings: readonly One[]): Map<One, number> {
+  const jobs = groupBy(readings, ({ job }) => job);
+  const ofJobs = divide(slots, jobs.map(wantsOf));
+  const ofReadings = (own: One[], i: number): [One, number][] =>
+    divide(
+      ofJobs[i],
+      own.map(({ wants }) => wants),
+    ).map((share, k) => [own[k], share]);
+  return new Map(jobs.flatMap(ofReadings));
+}
+
 /** The whole slots of a share. Every reading has a right to one. */
 export function wholeSlots(share: number): number {
   return Math.max(1, Math.floor(share));
@@ -48,6 +74,7 @@ export class Shares {
   constructor(
     private readonly clock: Clock,
     bus: Bus,
+    private readonly maxSlotsOf: (user: string | undefined) => number | undefined = () => undefined,
   ) {
     this.close = bus.subscribe("demand", (demand) => {
       if (demand.wants === 0) this.demands.delete(readingKey(demand));
@@ -70,29 +97,18 @@ export class Shares {
 
   private compute(clusterSlots: number): void {
     this.computedAt = this.clock.now();
-    const byJob = new Map<string, Demand[]>();
-    for (const [key, demand] of this.demands) {
-      if (this.computedAt - demand.heardAt > FORGET_MS) this.demands.delete(key);
-      else if (!byJob.get(demand.job)?.push(demand)) byJob.set(demand.job, [demand]);
-    }
-    const jobs = [...byJob.values()];
-    const sum = (demands: Demand[], count: "wants" | "running"): number =>
-      demands.reduce((n, one) => n + one[count], 0);
-    const ofJobs = divide(
-      clusterSlots,
-      jobs.map((demands) => sum(demands, "wants")),
-    );
-    this.overShare = jobs
-      .filter((demands, i) => sum(demands, "running") > Math.ceil(ofJobs[i]))
-      .map(([{ job }]) => job);
-    this.due = new Map(
-      jobs.flatMap((demands, i) =>
-        divide(
-          ofJobs[i],
-          demands.map(({ wants }) => wants),
-        ).map((slots, k) => [readingKey(demands[k]), slots] as const),
-      ),
-    );
+    for (const [key, { heardAt }] of this.demands) if (this.computedAt - heardAt > FORGET_MS) this.demands.delete(key);
+    const users = groupBy(this.demands.values(), ({ user }) => user);
+    const wants = users.map((own) => Math.min(wantsOf(own), this.maxSlotsOf(own[0].user) ?? Number.POSITIVE_INFINITY));
+    const ofUsers = divide(clusterSlots, wants);
+    const due = users.flatMap((own, i) => [...divideAmongJobs(ofUsers[i], own)]);
+    this.due = new Map(due.map(([demand, slots]) => [readingKey(demand), slots]));
+    this.overShare = groupBy(due, ([{ job }]) => job)
+      .filter((own) => {
+        const running = own.reduce((sum, [demand]) => sum + demand.running, 0);
+        return running > Math.ceil(own.reduce((sum, [, slots]) => sum + slots, -ROUNDING));
+      })
+      .map(([[{ job }]]) => job);
     for (const [key, { waiting, running }] of this.demands) {
       if (waiting && running < wholeSlots(this.due.get(key) ?? 0)) this.neededAt.set(key, this.computedAt);
     }

@@ -21,6 +21,8 @@ export interface StreamRef {
   readonly stream: number;
   /** Tells the job from a later one with the same request id, and so the same id. */
   readonly createdAt: number;
+  /** The job's owner. */
+  readonly user?: string;
 }
 
 /** Throws unless the stream may still be read. */

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { credentials, Server, ServerCredentials } from "@grpc/grpc-js";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { HUGE_BYTES } from "../runtime/huge-buffers.ts";
+import { Gate } from "../server/gate.ts";
 import { callMetadata, messagesOf, openClient, withShortBuffer } from "./client.ts";
 import { freedOnceCopied, showingSockets } from "./internals.ts";
 import { flightProto } from "./protos.ts";
@@ -62,7 +63,7 @@ test("a huge body is sent in slices and gathered in place between ordinary repli
       ended();
     }
   });
-  const security = { token: "a token" };
+  const security = { token: "a token", gate: new Gate("a token") };
   const server = await serveGrpc({ host: "127.0.0.1", port: 0 }, security, (grpc) =>
     grpc.addService(flightProto.FlightService.service, { DoGet }),
   );

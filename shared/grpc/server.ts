@@ -13,11 +13,15 @@ import {
 import type { PackageDefinition } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation } from "grpc-health-check";
+import type { Cancel } from "../runtime/clock.ts";
 import { messageOf, TrawlError } from "../runtime/errors.ts";
 import { packageFile } from "../runtime/package-file.ts";
 import { onAbort } from "../runtime/signals.ts";
+import { VERSION, VERSION_HEADER } from "../runtime/version.ts";
 import type { HostPort } from "../server/address.ts";
-import { passwordAsToken, type ServerSecurity, tokenRefusal } from "../server/security.ts";
+import type { Caller } from "../server/caller.ts";
+import type { Gate } from "../server/gate.ts";
+import { passwordAsToken, type ServerSecurity } from "../server/security.ts";
 import { toStatus } from "./errors.ts";
 import { slicingHugeBodies } from "./huge-messages.ts";
 import { flightProto } from "./protos.ts";
@@ -26,6 +30,8 @@ const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
 /** Generous, because a client that is merely busy cannot answer a ping either. */
 const KEEPALIVE_MS = 60_000;
 const HANDSHAKE = "/arrow.flight.protocol.FlightService/Handshake";
+
+const callers = new WeakMap<Metadata, Caller>();
 
 export interface GrpcServer {
   readonly port: number;
@@ -40,10 +46,7 @@ export async function serveGrpc(
   addServices: (server: Server) => void,
 ): Promise<GrpcServer> {
   const server = new Server({
-    interceptors: [
-      slicingHugeBodies(flightProto.FlightService.service.DoGet),
-      ...(security.token === undefined ? [] : [checkToken(security)]),
-    ],
+    interceptors: [slicingHugeBodies(flightProto.FlightService.service.DoGet), admitting(security.gate)],
     "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
     "grpc.keepalive_time_ms": KEEPALIVE_MS,
     "grpc.keepalive_timeout_ms": KEEPALIVE_MS,
@@ -83,19 +86,41 @@ function compiledDescriptors(): PackageDefinition {
   } as unknown as PackageDefinition;
 }
 
-function checkToken(security: ServerSecurity): ServerInterceptor {
-  return ({ path }, call) =>
-    new ServerInterceptingCall(call, {
+/** Who made the call that came with these headers. */
+export function callerOf(headers: Metadata): Caller {
+  const caller = callers.get(headers);
+  if (caller === undefined) throw new TrawlError("INTERNAL", "A call has passed no check of its token.");
+  return caller;
+}
+
+/** Checks each call's token. A call whose token is revoked later sends nothing more, whatever its handler does. */
+function admitting(gate: Gate): ServerInterceptor {
+  return ({ path }, call) => {
+    let revoked: AbortSignal | undefined;
+    let forget: Cancel | undefined;
+    const admit = (headers: Metadata): void => {
+      const header = headers.get("authorization")[0]?.toString();
+      const caller = gate.admit(path === HANDSHAKE ? passwordAsToken(header) : header);
+      callers.set(headers, caller);
+      revoked = caller.revoked;
+      forget = onAbort(revoked, () => call.sendStatus(toStatus(revoked?.reason)));
+    };
+    return new ServerInterceptingCall(call, {
       start: (next) =>
         next({
-          onReceiveMetadata(metadata, proceed) {
-            const header = metadata.get("authorization")[0]?.toString();
-            const refusal = tokenRefusal(security, path === HANDSHAKE ? passwordAsToken(header) : header);
-            if (refusal === undefined) proceed(metadata);
-            else call.sendStatus(toStatus(refusal));
+          onReceiveMetadata(headers, proceed) {
+            try {
+              admit(headers);
+            } catch (refusal) {
+              return call.sendStatus(toStatus(refusal));
+            }
+            proceed(headers);
           },
+          onCancel: () => forget?.(),
         }),
+      sendMessage: (message, next) => revoked?.aborted || next(message),
     });
+  };
 }
 
 /** Sends the headers at once, which tells a client that the server is alive. The signal aborts when the call ends. */
@@ -103,7 +128,9 @@ function accept(call: ServerUnaryCall<unknown, unknown> | ServerWritableStream<u
   const controller = new AbortController();
   call.on("cancelled", () => controller.abort());
   if (call.cancelled) controller.abort();
-  call.sendMetadata(new Metadata());
+  const headers = new Metadata();
+  headers.set(VERSION_HEADER, VERSION);
+  call.sendMetadata(headers);
   return controller.signal;
 }
 

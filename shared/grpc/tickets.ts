@@ -5,6 +5,7 @@ import { OUTPUT_ENCODINGS, type OutputEncoding } from "../jobs/spec.ts";
 import type { StreamPosition } from "../reader/schedule.ts";
 import { TrawlError } from "../runtime/errors.ts";
 import type { Sealer } from "../runtime/sealing.ts";
+import { type Caller, checkHolder } from "../server/caller.ts";
 import { trawlProto } from "./protos.ts";
 
 /** A whole stream, from its start. The job's record says until when it may be read. */
@@ -30,17 +31,24 @@ interface AttemptTicket extends AttemptOrder {
 
 type Ticket = ReadingTicket | AttemptTicket;
 
+interface OpenedTicket {
+  readonly ticket: Ticket;
+  readonly cursor: Uint8Array;
+  /** One that this release does not know is left to the reader. */
+  readonly encoding?: OutputEncoding;
+}
+
 export function sealTicket(sealer: Sealer, ticket: Ticket): Uint8Array {
   return trawlProto.Ticket.serialize({ sealed: sealer.sealJson("ticket", ticket) });
 }
 
 export function sealPosition(
   sealer: Sealer,
-  { job, stream, createdAt }: StreamRef,
+  { job, stream, createdAt, user }: StreamRef,
   position: StreamPosition,
 ): Uint8Array {
   const open = position.open.map(([unit, cursor]) => [unit, bufferOf(cursor).toString("base64")] as const);
-  return sealTicket(sealer, { v: 2, kind: "position", job, stream, createdAt, ...position, open });
+  return sealTicket(sealer, { v: 2, kind: "position", job, stream, createdAt, user, ...position, open });
 }
 
 export function positionOf(ticket: ReadingTicket): StreamPosition | undefined {
@@ -58,11 +66,14 @@ export function withEncoding(ticket: Uint8Array, encoding: OutputEncoding | unde
   return Buffer.concat([ticket, trawlProto.Ticket.serialize({ encoding })]);
 }
 
-/** An encoding that this release does not know is left to the reader. */
-export function openTicket(
-  sealer: Sealer,
-  bytes: Uint8Array,
-): { ticket: Ticket; cursor: Uint8Array; encoding?: OutputEncoding } {
+/** A ticket is no key: it serves only its job's owner and the administrators. */
+export function openTicket(sealer: Sealer, bytes: Uint8Array, caller: Caller): OpenedTicket {
+  const opened = unsealed(sealer, bytes);
+  checkHolder(caller, opened.ticket, "ticket");
+  return opened;
+}
+
+function unsealed(sealer: Sealer, bytes: Uint8Array): OpenedTicket {
   try {
     const { sealed, cursor, encoding: asked } = trawlProto.Ticket.deserialize(bufferOf(bytes));
     const ticket = sealer.openJson<Ticket>("ticket", sealed);

@@ -3,9 +3,10 @@ import { createServer, type IncomingMessage, type RequestListener, type ServerRe
 import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { type ErrorCode, messageOf, notFound, TrawlError } from "../runtime/errors.ts";
+import { onAbort } from "../runtime/signals.ts";
 import { bareHost, type HostPort, isLoopback } from "../server/address.ts";
-import { ADMINISTRATOR, type Caller } from "../server/caller.ts";
-import { type ServerSecurity, tokenRefusal } from "../server/security.ts";
+import type { Caller } from "../server/caller.ts";
+import type { ServerSecurity } from "../server/security.ts";
 
 const HEADERS = {
   "content-security-policy":
@@ -23,6 +24,8 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   NOT_FOUND: 404,
   CLUSTER_UNAVAILABLE: 503,
 };
+
+const NOBODY: Caller = { isAdmin: false };
 
 export interface Route {
   readonly method: "GET" | "POST";
@@ -93,18 +96,23 @@ async function answer(
 ): Promise<void> {
   const [wanted, query] = (request.url ?? "").split(/\?(.*)/);
   const route = routes.find(({ path }) => (typeof path === "string" ? path === wanted : path.test(wanted)));
-  if (!route?.isPublic) {
-    const { headers } = request;
-    const refusal = security.token === undefined ? siteRefusal(request) : tokenRefusal(security, headers.authorization);
-    if (refusal !== undefined) throw refusal;
-  }
+  const caller = route?.isPublic ? NOBODY : admit(security, request);
+  response.once(
+    "close",
+    onAbort(caller.revoked, () => response.destroy()),
+  );
   if (route === undefined) throw notFound("There is no such page.");
   if (route.method !== (request.method === "HEAD" ? "GET" : request.method)) {
     return replyText(response.setHeader("allow", route.method), 405, `This page takes ${route.method}.`);
   }
   const captured = typeof route.path === "string" ? "" : (route.path.exec(wanted)?.[1] ?? "");
-  const caller = route.isPublic ? { isAdmin: false } : ADMINISTRATOR;
   await route.answer(response, captured, { caller, query: new URLSearchParams(query) });
+}
+
+function admit({ gate }: ServerSecurity, request: IncomingMessage): Caller {
+  const refusal = gate.isOpen ? siteRefusal(request) : undefined;
+  if (refusal !== undefined) throw refusal;
+  return gate.admit(request.headers.authorization);
 }
 
 /**

@@ -25,6 +25,8 @@ export interface JobRecord {
   readonly selection?: { readonly columns: readonly string[]; readonly where?: string; readonly limit?: number };
   readonly summary: PlanSummary;
   readonly plan: PlanLocation;
+  /** The `PROTOCOL` of the coordinator that planned it. */
+  readonly protocol?: number;
   /** As in the plan's spec, so that coordinators need not read other plans. */
   readonly needsHold?: true;
   /** From the request, if it named one. */

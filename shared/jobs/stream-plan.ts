@@ -5,16 +5,21 @@ import type { PlanOutline, PlanSummary } from "./plan.ts";
 import { type PlanFollower, PlanLog, type PlanLogContext } from "./plan-log.ts";
 import type { JobSpec } from "./spec.ts";
 
+/** What every reading of a job takes from its record. */
+export type JobTerms = Pick<JobRecord, "user" | "protocol" | "patienceMs">;
+
+export function termsOf({ user, protocol, patienceMs }: JobTerms): JobTerms {
+  return { user, protocol, patienceMs };
+}
+
 /** The units of one stream of a job, numbered from 0. */
-export interface StreamPlan {
+export interface StreamPlan extends JobTerms {
   readonly spec: JobSpec;
   readonly outline: PlanOutline;
   /** Why planning has failed, if it has. */
   readonly error?: ErrorData;
   /** What planning is waiting for, if anything. */
   readonly outage?: ErrorData;
-  /** As in the job's record. */
-  readonly patienceMs?: number;
   /** Waits for a unit that is not yet planned. Undefined past the last one. */
   unit(index: number, signal: AbortSignal): Promise<unknown>;
   /** Keeps a plan growing for as long as the follower needs it. Call `grow` whenever its numbers have changed. */
@@ -39,7 +44,7 @@ export class Plans {
   constructor(private readonly context: PlanLogContext) {}
 
   async stream(job: JobRecord, stream: number): Promise<StreamPlan> {
-    return Object.assign(await this.open(job, stream), { patienceMs: job.patienceMs });
+    return Object.assign(await this.open(job, stream), termsOf(job));
   }
 
   private async open(job: JobRecord, stream: number): Promise<StreamPlan> {

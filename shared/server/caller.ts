@@ -1,5 +1,6 @@
 import { noSuchJob } from "../jobs/encoding.ts";
 import type { JobRecord } from "../jobs/job-record.ts";
+import { TrawlError } from "../runtime/errors.ts";
 
 /** Who sent a request, as its token shows. */
 export interface Caller {
@@ -16,6 +17,10 @@ export const ADMINISTRATOR: Caller = { isAdmin: true };
 /** Whether a job, a ticket or a handle is the caller's to use. */
 export function mayUse(caller: Caller, owned: { readonly user?: string }): boolean {
   return caller.isAdmin || (owned.user !== undefined && owned.user === caller.user);
+}
+
+export function checkHolder(caller: Caller, owned: { readonly user?: string }, what: string): void {
+  if (!mayUse(caller, owned)) throw new TrawlError("NOT_ALLOWED", `This ${what} was given to another user.`);
 }
 
 /** Another user's job gets the same error as one that does not exist, so that nobody can probe for ids. */

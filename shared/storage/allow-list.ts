@@ -54,5 +54,8 @@ export function realPath(path: string): string {
 }
 
 export function notAllowed(what: string): TrawlError {
-  return new TrawlError("NOT_ALLOWED", `${what} is not allowed on this server. Its operator can add it with --allow.`);
+  return new TrawlError(
+    "NOT_ALLOWED",
+    `${what} is not allowed on this server. Its operator can add it with --allow, or to a user's "allow".`,
+  );
 }

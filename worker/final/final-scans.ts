@@ -13,6 +13,7 @@ import type { Nulled } from "../../shared/reader/nulled.ts";
 import { addFigures, type Profile } from "../../shared/reader/profile.ts";
 import { type ReaderSetup, readStream } from "../../shared/reader/reader.ts";
 import { SCAN_UNITS } from "../../shared/reader/scans-progress.ts";
+import { PROTOCOL } from "../../shared/runtime/version.ts";
 import { openScanPlan, type ScanPlanContext } from "./scan-plan.ts";
 
 export interface ScansContext
@@ -36,6 +37,7 @@ export class FinalScans {
     private readonly reading: Omit<Reading, "stream">,
     private readonly final: FinalSql,
     private readonly unit: FinalUnit,
+    private readonly user?: string,
   ) {}
 
   get nulled(): Nulled | undefined {
@@ -73,7 +75,12 @@ export class FinalScans {
     const { scans, patienceMs } = this.final;
     const { spec } = scans[scan];
     const first = this.unit.pages[scan];
-    const plan = await openScanPlan(this.context, { id: this.reading.job, patienceMs }, spec, first);
+    const plan = await openScanPlan(
+      this.context,
+      { id: this.reading.job, user: this.user, protocol: PROTOCOL, patienceMs },
+      spec,
+      first,
+    );
     const fields = outputFields(spec);
     const chosen = ({ rowCount, columns }: Batch): Batch => ({ rowCount, columns: wanted.map((i) => columns[i]) });
     if (plan.outline.planning || plan.outline.unitCount > 0) {

@@ -63,7 +63,7 @@ export class FinalSteps implements FinalStepHost {
     checkEngineVersion(final.engine);
     const epoch = (readingEpoch - 1) * ATTEMPTS_A_READING + (numbers?.attempt ?? 1);
     const pages = (spec.load === undefined ? unit : (unit as LoadUnit).sourceUnits[0]) as FinalUnit;
-    const scans = new FinalScans(this.context, { job, epoch }, final, pages);
+    const scans = new FinalScans(this.context, { job, epoch }, final, pages, order.user);
     const stop = new AbortController();
     const cleanUps = [
       onAbort(signal, () => stop.abort(signal.reason)),

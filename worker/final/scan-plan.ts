@@ -6,7 +6,7 @@ import type { PlanRest } from "../../shared/jobs/pages.ts";
 import type { PlanPage } from "../../shared/jobs/plan.ts";
 import { addPage, NO_TOTALS } from "../../shared/jobs/plan-totals.ts";
 import type { JobSpec } from "../../shared/jobs/spec.ts";
-import { finishedPlan, Plans, type StreamPlan } from "../../shared/jobs/stream-plan.ts";
+import { finishedPlan, type JobTerms, Plans, type StreamPlan } from "../../shared/jobs/stream-plan.ts";
 import type { Clock } from "../../shared/runtime/clock.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 
@@ -21,7 +21,7 @@ export interface ScanPlanContext {
 /** The plan of one of a final step's scans. Its log is in memory, because a step that starts again reads all anew. */
 export async function openScanPlan(
   context: ScanPlanContext,
-  { id, patienceMs }: Pick<JobRecord, "id" | "patienceMs">,
+  { id, ...terms }: JobTerms & Pick<JobRecord, "id">,
   spec: JobSpec,
   first: PlanPage,
 ): Promise<StreamPlan> {
@@ -29,7 +29,7 @@ export async function openScanPlan(
   const { units, counts, warnings, rest } = first;
   const summary = { version: "", counts, warnings };
   if (rest === undefined)
-    return { ...finishedPlan(spec, summary, units.length, (index) => units[index].unit), patienceMs };
+    return { ...finishedPlan(spec, summary, units.length, (index) => units[index].unit), ...terms };
   const planRest: PlanRest = async function* (...task) {
     for await (const page of context.planRest(...task)) yield withoutCountedUnits(spec, page);
   };
@@ -37,10 +37,10 @@ export async function openScanPlan(
   const draft: JobRecord = {
     v: 2,
     id,
+    ...terms,
     requestHash: "",
     source: "",
     summary,
-    patienceMs,
     plan: { name: id, chunks: 0, log: { pages: 1, isOpen: true, arranged: false, onDemand: spec.limit !== undefined } },
     createdAt: clock.now(),
     expiresAt: Number.MAX_SAFE_INTEGER,

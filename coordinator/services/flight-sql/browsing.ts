@@ -2,11 +2,8 @@
 import type { FlightData } from "../../../proto/generated/arrow/flight/protocol/FlightData.ts";
 import { resultColumn } from "../../../query/columns/from-engine.ts";
 import { inputColumn } from "../../../query/columns/to-engine.ts";
-import { BatchBuilder } from "../../../shared/columns/builder.ts";
-import { BATCH_BYTES } from "../../../shared/columns/column.ts";
-import { encodeBatch, type IpcMessage } from "../../../shared/columns/ipc/messages.ts";
+import { batchesOfRows, type Row } from "../../../shared/columns/ipc/rows.ts";
 import { BINARY, type DataType, type Field, field, INT32, UTF8 } from "../../../shared/columns/types.ts";
-import { appendScalar } from "../../../shared/columns/values/scalar.ts";
 import { flightStream, schemaBytes } from "../../../shared/grpc/flight-data.ts";
 import { TrawlError } from "../../../shared/runtime/errors.ts";
 import {
@@ -18,8 +15,6 @@ import {
 import type { Catalogs } from "../../planning/catalogs.ts";
 import { jdbcField } from "./jdbc-types.ts";
 import { decode, type SqlMessage, sqlProto } from "./messages.ts";
-
-type Row = readonly (string | bigint | Uint8Array | null)[];
 
 const UINT8: DataType = { kind: "int", bits: 8, signed: false };
 const required = (name: string, type = UTF8): Field => field(name, type, false);
@@ -71,20 +66,7 @@ export function listingOf({ name, body }: SqlMessage, context: BrowsingContext):
 }
 
 export async function* listingStream({ fields, rows }: Listing): AsyncGenerator<FlightData> {
-  yield* flightStream(fields, batchesOf(fields, await rows()));
-}
-
-async function* batchesOf(fields: readonly Field[], rows: readonly Row[]): AsyncGenerator<IpcMessage> {
-  const batch = new BatchBuilder(fields);
-  for (const [at, row] of rows.entries()) {
-    for (const [i, value] of row.entries()) {
-      appendScalar(batch.columns[i], typeof value === "string" ? Buffer.from(value) : value);
-    }
-    batch.rowCount++;
-    if (batch.byteSize() < BATCH_BYTES && at < rows.length - 1) continue;
-    yield encodeBatch(fields, batch.finish());
-    batch.reset();
-  }
+  yield* flightStream(fields, batchesOfRows(fields, await rows()));
 }
 
 function oneColumn(name: string, values: readonly string[]): Listing {

@@ -1,8 +1,9 @@
 // What a client holds between calls. Each has all that the next call needs, so any coordinator can serve it. They are
-// sealed, since a query may quote credentials.
+// sealed, since a query may quote credentials, and serve only the user who got them.
 import type { SqlParameter } from "../../../shared/jobs/request.ts";
 import { invalidRequest } from "../../../shared/runtime/errors.ts";
 import type { Sealer } from "../../../shared/runtime/sealing.ts";
+import { type Caller, checkHolder } from "../../../shared/server/caller.ts";
 import type { NameDefaults } from "../../planning/catalog-tables.ts";
 import { decode, pack, sqlProto, unpack } from "./messages.ts";
 
@@ -20,33 +21,40 @@ export type ResultRows =
 
 type ResultTicket = ResultRows & { readonly isJava: boolean };
 
-export function sealStatement(sealer: Sealer, statement: Statement): Buffer {
-  return sealer.sealJson("statement", { ...statement, v: 1 });
+export function sealStatement(sealer: Sealer, statement: Statement, { user }: Caller): Buffer {
+  return sealer.sealJson("statement", { ...statement, user, v: 1 });
 }
 
 /** Takes the body of a CommandPreparedStatementQuery. */
-export function openStatement(sealer: Sealer, command: Buffer): Statement {
-  return open(sealer, "statement", decode(sqlProto.CommandPreparedStatementQuery, command).preparedStatementHandle);
+export function openStatement(sealer: Sealer, command: Buffer, caller: Caller): Statement {
+  return open(
+    sealer,
+    "statement",
+    decode(sqlProto.CommandPreparedStatementQuery, command).preparedStatementHandle,
+    caller,
+  );
 }
 
-export function sealResult(sealer: Sealer, ticket: ResultTicket): Buffer {
-  return pack("TicketStatementQuery", { statementHandle: sealer.sealJson("result", { ...ticket, v: 1 }) });
+export function sealResult(sealer: Sealer, ticket: ResultTicket, { user }: Caller): Buffer {
+  return pack("TicketStatementQuery", { statementHandle: sealer.sealJson("result", { ...ticket, user, v: 1 }) });
 }
 
-export function openResult(sealer: Sealer, body: Buffer): ResultTicket {
-  return open(sealer, "result", decode(sqlProto.TicketStatementQuery, body).statementHandle);
+export function openResult(sealer: Sealer, body: Buffer, caller: Caller): ResultTicket {
+  return open(sealer, "result", decode(sqlProto.TicketStatementQuery, body).statementHandle, caller);
 }
 
 /** The job's ticket within any ticket that a client has. Undefined if that is of Flight SQL, and has no job. */
-export function jobTicketIn(sealer: Sealer, bytes: Buffer): Buffer | undefined {
+export function jobTicketIn(sealer: Sealer, bytes: Buffer, caller: Caller): Buffer | undefined {
   const message = unpack(bytes);
   if (message === undefined) return bytes;
-  const ticket = message.name === "TicketStatementQuery" ? openResult(sealer, message.body) : undefined;
+  const ticket = message.name === "TicketStatementQuery" ? openResult(sealer, message.body, caller) : undefined;
   return ticket && "stream" in ticket ? Buffer.from(ticket.stream, "base64") : undefined;
 }
 
-function open<Value>(sealer: Sealer, purpose: string, sealed: Buffer): Value {
-  const value = sealer.openJson<Value & { v: number }>(purpose, sealed);
-  if (value?.v === 1) return value;
-  throw invalidRequest(`The ${purpose}'s handle is damaged, or is from a cluster with another key or version.`);
+function open<Value>(sealer: Sealer, purpose: string, sealed: Buffer, caller: Caller): Value {
+  const value = sealer.openJson<Value & { v: number; user?: string }>(purpose, sealed);
+  if (value?.v !== 1)
+    throw invalidRequest(`The ${purpose}'s handle is damaged, or is from a cluster with another key or version.`);
+  checkHolder(caller, value, `${purpose}'s handle`);
+  return value;
 }

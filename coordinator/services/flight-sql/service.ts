@@ -7,6 +7,7 @@ import type { PutResult } from "../../../proto/generated/arrow/flight/protocol/P
 import { messagePrefix } from "../../../shared/columns/ipc/messages.ts";
 import { toStatus } from "../../../shared/grpc/errors.ts";
 import { schemaBytes, withinBudget } from "../../../shared/grpc/flight-data.ts";
+import { callerOf } from "../../../shared/grpc/server.ts";
 import { invalidRequest } from "../../../shared/runtime/errors.ts";
 import { type FlightParts, rowsOf } from "../flight-info.ts";
 import { type Listing, listingOf, listingStream } from "./browsing.ts";
@@ -73,7 +74,7 @@ export class SqlCall {
   }
 
   private result(handle: Buffer): AsyncIterable<FlightData> | Iterable<FlightData> {
-    const ticket = openResult(this.parts.sealer, handle);
+    const ticket = openResult(this.parts.sealer, handle, this.session.caller);
     const bytes = (text: string): Buffer => Buffer.from(text, "base64");
     const forClient = <Rows extends AsyncIterable<FlightData> | FlightData[]>(rows: Rows) =>
       ticket.isJava ? jdbcStream(rows) : rows;
@@ -82,21 +83,26 @@ export class SqlCall {
     }
     return withinBudget(
       this.parts.budget,
-      forClient(rowsOf(this.parts, bytes(ticket.stream), this.signal)),
+      forClient(rowsOf(this.parts, bytes(ticket.stream), this.session.caller, this.signal)),
       "received",
     );
   }
 
   private statementOf({ name, body }: SqlMessage): Statement | undefined {
-    if (name === "CommandPreparedStatementQuery") return openStatement(this.parts.sealer, body);
+    if (name === "CommandPreparedStatementQuery") return openStatement(this.parts.sealer, body, this.session.caller);
     if (name !== "CommandStatementQuery") return undefined;
     return this.statements.unprepared(decode(sqlProto.CommandStatementQuery, body).query);
   }
 
   private listing(command: SqlMessage): Listing {
-    const { catalogs, planner } = this.parts;
-    const { isJava } = this.session;
-    const listing = listingOf(command, { catalogs, isJava, browse: (query) => planner.browse(query, this.signal) });
+    const { planner } = this.parts;
+    const { isJava, caller } = this.session;
+    const catalogs = planner.catalogsOf(caller.user);
+    const listing = listingOf(command, {
+      catalogs,
+      isJava,
+      browse: (query) => planner.browse(query, catalogs, this.signal),
+    });
     if (listing === undefined) throw notServed(command.name);
     return listing;
   }
@@ -108,18 +114,20 @@ export async function bindParameters(
   call: ServerDuplexStream<FlightData__Output, PutResult>,
 ): Promise<void> {
   try {
+    const caller = callerOf(call.metadata);
     const row = new ParameterRow();
     let statement: Statement | undefined;
     // The reply follows the last message, so the call must outlive this loop.
     for await (const message of call.iterator({ destroyOnReturn: false })) {
-      statement ??= openStatement(sealer, commandOfPut(message));
+      statement ??= openStatement(sealer, commandOfPut(message), caller);
       row.add(message);
     }
     if (statement === undefined) throw invalidRequest("DoPut came with no message.");
-    const preparedStatementHandle = sealStatement(sealer, {
-      ...statement,
-      parameters: row.boundTo(statement.parameterNames),
-    });
+    const preparedStatementHandle = sealStatement(
+      sealer,
+      { ...statement, parameters: row.boundTo(statement.parameterNames) },
+      caller,
+    );
     call.write({ appMetadata: sqlProto.DoPutPreparedStatementResult.serialize({ preparedStatementHandle }) });
     call.end();
   } catch (error) {

@@ -4,10 +4,13 @@ import type { Action__Output } from "../../../proto/generated/arrow/flight/proto
 import type { Result } from "../../../proto/generated/arrow/flight/protocol/Result.ts";
 import { toStatus } from "../../../shared/grpc/errors.ts";
 import { flightProto } from "../../../shared/grpc/protos.ts";
+import { callerOf } from "../../../shared/grpc/server.ts";
 import { MAX_STREAMS } from "../../../shared/jobs/request.ts";
 import { invalidRequest } from "../../../shared/runtime/errors.ts";
+import type { Caller } from "../../../shared/server/caller.ts";
 import { findCatalog, type NameDefaults } from "../../planning/catalog-tables.ts";
 import type { Catalogs } from "../../planning/catalogs.ts";
+import type { Planner } from "../../planning/planner.ts";
 import { decode } from "./messages.ts";
 
 const COOKIE = "arrow_flight_session_id";
@@ -22,6 +25,7 @@ export const SESSION_ACTIONS = [
 ];
 
 export interface Session {
+  readonly caller: Caller;
   readonly defaults: NameDefaults;
   /** How many endpoints a result should have. */
   readonly streams: number;
@@ -33,14 +37,14 @@ export function sessionOf(headers: Metadata): Session {
   const { catalog, schema, streams = "1" } = Object.fromEntries(optionsOf(headers));
   if (!isStreamCount(streams)) throw invalidRequest(`trawl-streams must be a number from 1 to ${MAX_STREAMS}.`);
   const isJava = /grpc-java|JDBC/.test(headers.get("user-agent").join(" "));
-  return { defaults: { catalog, schema }, streams: Number(streams), isJava };
+  return { caller: callerOf(headers), defaults: { catalog, schema }, streams: Number(streams), isJava };
 }
 
 /** It answers by itself, since the cookie must be in the reply's headers. */
-export function sessionAction(catalogs: Catalogs, call: ServerWritableStream<Action__Output, Result>): void {
+export function sessionAction(planner: Planner, call: ServerWritableStream<Action__Output, Result>): void {
   try {
     const options = optionsOf(call.metadata);
-    const body = act(call.request, options, catalogs);
+    const body = act(call.request, options, planner.catalogsOf(callerOf(call.metadata).user));
     const headers = new Metadata();
     headers.set("set-cookie", `${COOKIE}=${Buffer.from(`?${options}`).toString("base64url")}`);
     call.sendMetadata(headers);

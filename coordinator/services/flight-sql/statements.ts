@@ -28,26 +28,27 @@ export class Statements {
   /** Gives a packed ActionCreatePreparedStatementResult. */
   async prepare(text: string): Promise<Buffer> {
     const statement = this.unprepared(text);
-    const described = await this.parts.planner.describe(requestOf(statement), this.signal);
+    const described = await this.planning(statement, (request) => this.parts.planner.describe(request, this.signal));
     const { fields, parameters } = this.session.isJava ? await this.settle(statement, described) : described;
     const parameterNames = parameters.map(({ name }) => name);
     return pack("ActionCreatePreparedStatementResult", {
-      preparedStatementHandle: sealStatement(this.parts.sealer, { ...statement, parameterNames }),
+      preparedStatementHandle: sealStatement(this.parts.sealer, { ...statement, parameterNames }, this.session.caller),
       datasetSchema: this.schemaOf(fields),
       parameterSchema: this.schemaOf(parameters.map(({ name, type }) => field(name, type ?? NULL))),
     });
   }
 
   async schema(statement: Statement): Promise<Buffer> {
-    return this.schemaOf(await this.parts.planner.schema(requestOf(statement), this.signal));
+    return this.schemaOf(await this.fieldsOf(statement));
   }
 
   /** A query that reads no table is answered in its ticket, unless it is too slow or too large for that. */
   async execute(statement: Statement): Promise<FlightInfo> {
     const { coordinator, planner } = this.parts;
     const { streams } = this.session;
-    const request = requestOf(statement);
-    const plan = await planner.planScan(request, Math.max(coordinator.parallelism, streams), streams, this.signal);
+    const request = this.requestOf(statement);
+    const parallelism = Math.max(coordinator.parallelism, streams);
+    const plan = await this.planning(statement, () => planner.planScan(request, parallelism, streams, this.signal));
     const fields = outputFields(plan.spec);
     const schema = this.schemaOf(fields);
     const { final } = plan.spec;
@@ -78,10 +79,19 @@ export class Statements {
       text: null,
     }));
     if (described.fields.length > 0) return { parameters, fields: described.fields };
-    return {
-      parameters,
-      fields: await this.parts.planner.schema(requestOf({ ...statement, parameters }), this.signal),
-    };
+    return { parameters, fields: await this.fieldsOf({ ...statement, parameters }) };
+  }
+
+  private fieldsOf(statement: Statement): Promise<Field[]> {
+    return this.planning(statement, (request) => this.parts.planner.schema(request, this.signal));
+  }
+
+  private planning<Result>(statement: Statement, step: (request: ScanRequest) => Promise<Result>): Promise<Result> {
+    return this.parts.coordinator.inspect(this.requestOf(statement), step);
+  }
+
+  private requestOf({ text, defaults, parameters }: Statement): ScanRequest {
+    return { ...sqlRequest(text, { defaults, parameters }), user: this.session.caller.user };
   }
 
   private schemaOf(fields: readonly Field[]): Buffer {
@@ -89,12 +99,8 @@ export class Statements {
   }
 
   private ticketOf(rows: ResultRows): { ticket: Buffer } {
-    return { ticket: sealResult(this.parts.sealer, { ...rows, isJava: this.session.isJava }) };
+    return { ticket: sealResult(this.parts.sealer, { ...rows, isJava: this.session.isJava }, this.session.caller) };
   }
-}
-
-function requestOf({ text, defaults, parameters }: Statement): ScanRequest {
-  return sqlRequest(text, { defaults, parameters });
 }
 
 function base64(bytes: Uint8Array): string {
