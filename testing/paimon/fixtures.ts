@@ -8,6 +8,9 @@ import { DATABASE, type Options, type ReadCase } from "./script.ts";
 
 export const ARCHIVE = join(ROOT, "testing/paimon/fixtures.tar.gz");
 export const CASES_FILE = "cases.jsonl";
+/** Tables with file indexes, and the file in that archive with the rows that Java reads of each. */
+export const INDEXED_ARCHIVE = join(ROOT, "testing/paimon/indexed.tar.gz");
+export const INDEXED_ANSWERS = "answers.json";
 
 export interface Fixtures {
   warehouse: string;

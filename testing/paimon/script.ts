@@ -39,11 +39,11 @@ export interface InputRecord {
   bucket?: number;
 }
 
-/** `column` is a path into nested types; for `set-option` it is the option's name. */
+/** `column` is a path into nested types; for `set-option` and `remove-option` it is the option's name. */
 export type SchemaChange = { column: string[] } & (
   | { change: "add" | "retype"; type: PaimonType }
   | { change: "rename"; name: string }
-  | { change: "drop" | "move-first" }
+  | { change: "drop" | "move-first" | "remove-option" }
   | { change: "set-option"; value: string }
 );
 

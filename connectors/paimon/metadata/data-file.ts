@@ -1,6 +1,8 @@
 import type { UnitFile } from "../model/unit.ts";
 import type { Cell, MetadataRecord } from "./records.ts";
 
+const EMBEDDED_INDEX = "_EMBEDDED_FILE_INDEX";
+
 /** What a manifest or a Java split says of a data file. */
 export interface DataFile extends Omit<UnitFile, "uri"> {
   readonly name: string;
@@ -11,6 +13,9 @@ export interface DataFile extends Omit<UnitFile, "uri"> {
   readonly valueStats?: Cell;
   /** The columns that `valueStats` covers, when not all. */
   readonly statsColumns?: readonly string[];
+  /** Its index: the bytes if they are few, and else the name of a file beside it. */
+  readonly embeddedIndex?: Cell;
+  readonly indexName?: string;
 }
 
 export interface LocatedFile extends DataFile {
@@ -36,6 +41,8 @@ export function parseDataFile(record: MetadataRecord, withStats: boolean): DataF
     keyStats: withStats ? record.keep("_KEY_STATS") : undefined,
     valueStats: withStats ? record.keep("_VALUE_STATS") : undefined,
     statsColumns: withStats ? record.optionalTexts("_VALUE_STATS_COLS") : undefined,
+    embeddedIndex: withStats && record.get(EMBEDDED_INDEX) !== null ? record.keep(EMBEDDED_INDEX) : undefined,
+    indexName: withStats ? record.optionalTexts("_EXTRA_FILES")?.find((name) => name.endsWith(".index")) : undefined,
   };
 }
 
@@ -58,6 +65,7 @@ export function toUnitFile(file: LocatedFile, keyed: boolean): UnitFile {
     firstRowId: file.firstRowId,
     writeColumns: file.writeColumns,
     deletionVector: file.deletionVector,
+    indexUri: file.indexUri,
     snapshotId: file.snapshotId,
   };
 }

@@ -57,6 +57,8 @@ export interface UnitFile {
   /** The columns that the file has, by their names in its schema. Absent means all. */
   readonly writeColumns?: readonly string[];
   readonly deletionVector?: DeletionVectorRef;
+  /** Its index file, which only lets a reader skip rows. A file that holds retractions has none. */
+  readonly indexUri?: string;
   /** In a delta or a changelog: the commit that added the file. `_SNAPSHOT_ID` is this, or else the unit's. */
   readonly snapshotId?: number;
 }

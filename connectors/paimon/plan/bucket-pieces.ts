@@ -3,6 +3,7 @@ import { compareUtf8 } from "../../../shared/storage/uri.ts";
 import { isSideFile, type LocatedFile } from "../metadata/data-file.ts";
 import { arrangeSections, groupByRowIds } from "../model/sections.ts";
 import type { Bucket, FileFinder } from "./file-finder.ts";
+import { PRUNED_BY_INDEX } from "./file-indexes.ts";
 import { boundsOf, bytesOf, filePiece, liveRowsOf, type Piece, type Place } from "./piece.ts";
 
 const PRUNED_BY_VALUE = "files pruned by value statistics";
@@ -35,8 +36,10 @@ function bySequence(a: LocatedFile, b: LocatedFile): number {
 }
 
 function filePieces(finder: FileFinder, place: Place, mode: "raw" | "stream", files: readonly LocatedFile[]): Piece[] {
-  return finder.report
-    .keep(files, PRUNED_BY_VALUE, (file) => finder.pruner.valuesMightMatch(place.partition, file))
+  const { report, pruner, indexes } = finder;
+  const withValues = report.keep(files, PRUNED_BY_VALUE, (file) => pruner.valuesMightMatch(place.partition, file));
+  return report
+    .keep(withValues, PRUNED_BY_INDEX, (file) => indexes.valuesMightMatch(file))
     .map((file) => filePiece(place, mode, file));
 }
 
@@ -48,8 +51,10 @@ function sectionPieces(finder: FileFinder, place: Place, files: readonly Located
   const alone = files.length === 1;
   if (alone && files[0].retractionCount === 0) return filePieces(finder, place, "raw", files);
   const yieldsStoredRows = alone || ["deduplicate", "first-row"].includes(place.view.mergeEngine);
-  if (yieldsStoredRows && !files.some((file) => finder.pruner.valuesMightMatch(place.partition, file))) {
-    finder.report.count(PRUNED_BY_VALUE, files.length);
+  const withValues = files.filter((file) => finder.pruner.valuesMightMatch(place.partition, file));
+  if (yieldsStoredRows && !withValues.some((file) => finder.indexes.valuesMightMatch(file))) {
+    finder.report.count(PRUNED_BY_VALUE, files.length - withValues.length);
+    finder.report.count(PRUNED_BY_INDEX, withValues.length);
     return [];
   }
   return [{ place, mode: "merge", files, bytes: bytesOf(files) }];

@@ -17,6 +17,7 @@ import type { SnapshotFiles } from "../model/paging.ts";
 import type { DeletionVectorRef } from "../model/unit.ts";
 import { type BranchView, METADATA_READS } from "../table/branch-view.ts";
 import { BucketSelector } from "./bucket-selector.ts";
+import { FileIndexes, PRUNED_BY_INDEX } from "./file-indexes.ts";
 import { Gap } from "./gap.ts";
 import { Pruner } from "./pruner.ts";
 import type { Report } from "./report.ts";
@@ -37,6 +38,7 @@ export interface Bucket {
 /** Reads one branch's manifests, and leaves out the files that cannot matter however the rest are merged. */
 export class FileFinder {
   readonly pruner: Pruner;
+  readonly indexes: FileIndexes;
   /** How many manifest entries and deletion vectors have been read for a plan in pages. */
   entriesRead = 0;
   private readonly selector: BucketSelector;
@@ -48,6 +50,7 @@ export class FileFinder {
     readonly report: Report,
   ) {
     this.pruner = new Pruner(view, predicate);
+    this.indexes = new FileIndexes(view, predicate);
     this.selector = new BucketSelector(view, predicate);
   }
 
@@ -90,11 +93,13 @@ export class FileFinder {
       "files pruned by bucket",
       (entry) => (only ?? entry.bucket) === entry.bucket && this.selector.mightHold(entry),
     );
-    const kept = report.keep(
+    const withKeys = report.keep(
       inBuckets,
       "files pruned by key statistics",
       (entry) => !view.keyed || this.pruner.keysMightMatch(this.partitionOf(entry), entry.file),
     );
+    await this.indexes.consult(withKeys.map(({ file }) => file));
+    const kept = report.keep(withKeys, PRUNED_BY_INDEX, ({ file }) => this.indexes.keysMightMatch(file));
     const vectors = await this.deletionVectors(kept, snapshot);
     const buckets = new Map<string, Bucket>();
     for (const entry of kept) {
@@ -103,8 +108,9 @@ export class FileFinder {
       const uri = fileUri(view.locations.bucketFolder(partition, entry.bucket), entry.file);
       const deletionVector = vectors.size === 0 ? undefined : vectors.get(`${key}/${entry.file.name}`);
       const bucket = cached(buckets, key, () => ({ key, partition, number: entry.bucket, files: [] }));
+      const indexUri = this.indexes.indexUriOf(entry.file, uri);
       // Each entry comes here once, and copying it would be the dearest step of a large plan.
-      bucket.files.push(Object.assign(entry.file, { uri, deletionVector, identity: entry.identity }));
+      bucket.files.push(Object.assign(entry.file, { uri, deletionVector, indexUri, identity: entry.identity }));
     }
     return [...buckets.values()];
   }

@@ -50,7 +50,9 @@ export class Pruner {
   }
 
   valuesMightMatch(partition: Partition, file: DataFile): boolean {
-    return !this.needsStats || this.testIn(partition, (column) => valueStats(this.branch, file, column));
+    // The copy of a key among the values may have been left null, so its statistics may miss that key.
+    const statsOf: StatsOf = (column) => keyStats(this.branch, file, column) ?? valueStats(this.branch, file, column);
+    return !this.needsStats || this.testIn(partition, statsOf);
   }
 
   groupMightMatch(partition: Partition, group: readonly DataFile[]): boolean {

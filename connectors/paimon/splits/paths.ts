@@ -37,6 +37,7 @@ export function confinePaths(
   const moved = (file: UnitFile): UnitFile => ({
     ...file,
     uri: confine(file.uri),
+    indexUri: file.indexUri && confine(file.indexUri),
     deletionVector: file.deletionVector && { ...file.deletionVector, uri: confine(file.deletionVector.uri) },
   });
   return { ...unit, files: unit.files.map(moved), before: unit.before?.map(moved) };

@@ -21,6 +21,7 @@ const file = z.strictObject({
   deletionVector: z
     .strictObject({ uri: z.string(), offset: count, length: count, cardinality: count.optional() })
     .optional(),
+  indexUri: z.string().optional(),
   snapshotId: count.optional(),
 });
 

@@ -16,7 +16,12 @@ export const VERSION_OPTIONS = [
   "incremental-between-timestamp",
 ] as const;
 
-const BOOLEAN_OPTIONS = ["incremental-between-tag-to-snapshot", "deletion-vectors.merge-on-read", "blob-as-descriptor"];
+const BOOLEAN_OPTIONS = [
+  "incremental-between-tag-to-snapshot",
+  "deletion-vectors.merge-on-read",
+  "blob-as-descriptor",
+  "file-index.read.enabled",
+];
 
 /** Table options that a request may override. */
 const READ_OPTIONS = [

@@ -1,7 +1,9 @@
+import { overlapsSpans } from "../../../../formats/row-spans.ts";
 import { mapAhead } from "../../../../shared/runtime/concurrency.ts";
 import { hasPrimaryKey } from "../../model/schema.ts";
 import type { PaimonCursor } from "../cursor.ts";
 import { DataFileReader } from "../files/data-file.ts";
+import { indexedRows } from "../files/indexed-rows.ts";
 import type { OutgoingRows } from "../rows.ts";
 import { keyPredicate, type UnitScan } from "../scan.ts";
 
@@ -22,12 +24,17 @@ export async function* concatenateFiles(scan: UnitScan, cursor: PaimonCursor): A
   const opened = mapAhead(
     remaining,
     FILES_OPENED_AHEAD,
-    async (range) => ({ ...range, data: await DataFileReader.open(scan, range.file) }),
-    ({ data }) => data.close(),
+    async (range) => {
+      const candidates = await indexedRows(scan, range.file, predicate);
+      const isRuledOut = candidates !== undefined && !overlapsSpans(candidates, range.from.row, range.endRow);
+      return { ...range, candidates, data: isRuledOut ? undefined : await DataFileReader.open(scan, range.file) };
+    },
+    ({ data }) => data?.close(),
   );
-  for await (const { data, file, part, from, endRow } of opened) {
+  for await (const { data, file, part, candidates, from, endRow } of opened) {
+    if (data === undefined) continue;
     try {
-      const request = { fields, predicate, dropsRows: true, from, endRow };
+      const request = { fields, predicate, dropsRows: true, candidates, from, endRow };
       for await (const { batch, picked, firstRow, rowOffsets, next } of data.read(request)) {
         const lastRow = batch.rowCount - 1;
         const cursorAfter = (row: number): PaimonCursor => ({

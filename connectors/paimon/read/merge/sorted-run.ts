@@ -8,6 +8,7 @@ import { compareKeys, type Key, type KeyBounds, keyBoundsOf } from "../../model/
 import { keyFields } from "../../model/schema.ts";
 import type { UnitFile } from "../../model/unit.ts";
 import { DataFileReader, type FileRequest } from "../files/data-file.ts";
+import { indexedRows } from "../files/indexed-rows.ts";
 import { type PickedRows, RowList } from "../rows.ts";
 import { indexOfField, type UnitScan } from "../scan.ts";
 import { boundPredicate, type KeyRange, keyAt } from "./key-range.ts";
@@ -32,6 +33,8 @@ export async function* readSortedRun(
   for (const file of files) {
     const bounds = keyBoundsOf(scan.branch, file);
     if (!range.overlaps(bounds)) continue;
+    const candidates = await indexedRows(scan, file, request.predicate ?? ALWAYS);
+    if (candidates?.length === 0) continue;
     const endsEarly = range.isAfter(bounds.max);
     const upTo: Predicate = endsEarly ? boundPredicate(keyColumns, range.to as Key, "<") : ALWAYS;
     const predicate = combine("and", [request.predicate ?? ALWAYS, upTo]);
@@ -40,7 +43,7 @@ export async function* readSortedRun(
     try {
       const from = { row: range.isBefore(bounds.min) ? await findFirstRow(scan, data, range) : 0 };
       let last: Key | undefined;
-      for await (const { batch, picked } of data.read({ ...request, predicate, dropsRows, from })) {
+      for await (const { batch, picked } of data.read({ ...request, predicate, dropsRows, candidates, from })) {
         if (batch.rowCount === 0) continue;
         const keys = keyIndexes.map((index) => batch.columns[index]);
         last = checkOrder(file, bounds, keys, last);

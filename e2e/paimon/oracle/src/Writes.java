@@ -126,6 +126,7 @@ final class Writes {
             case "retype" -> SchemaChange.updateColumnType(column, command.type("type"));
             case "move-first" -> SchemaChange.updateColumnPosition(SchemaChange.Move.first(column));
             case "set-option" -> SchemaChange.setOption(column, command.text("value"));
+            case "remove-option" -> SchemaChange.removeOption(column);
             default -> throw new IllegalArgumentException(command.text("change"));
         };
     }
