@@ -24,6 +24,8 @@ export const EXAMPLES: Readonly<Record<string, string>> = {
   trawl load ticdc:s3://b/feed/shop/orders doris://u@fe:8030/shop.orders -o initial=tidb://u@db:4000/shop.orders \\
     --follow --state s3://b/state/orders
   trawl load mongodb://localhost/shop.orders paimon:./wh/shop.db/orders --follow --state ./state/orders`,
+  compact: `
+  trawl compact paimon:./wh/shop.db/orders`,
   plan: `
   trawl plan paimon:./wh/shop.db/orders --where "day = '2024-02-29'"`,
   schema: `

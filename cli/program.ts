@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { addClusterCommand } from "./commands/cluster.ts";
+import { addCompactCommand } from "./commands/compact.ts";
 import { addInspectCommands } from "./commands/inspect.ts";
 import { addJobCommands } from "./commands/jobs.ts";
 import { addLoadCommand } from "./commands/load.ts";
@@ -34,6 +35,7 @@ export function createProgram(): Command {
   addScanCommand(program);
   addSqlCommand(program);
   addLoadCommand(program);
+  addCompactCommand(program);
   addInspectCommands(program);
   addJobCommands(program);
   addWorkersCommand(program);

@@ -14,6 +14,8 @@ export interface Connector {
   readonly schemes: readonly string[];
   source?(): Promise<Source>;
   target?(): Promise<Target>;
+  /** Whether its target takes the request of `compactionOf`. */
+  readonly compacts?: true;
   /** The members of a request that only its source is given, each with the refusal for any other source. */
   readonly members?: { readonly [Name in keyof ScanRequest]?: string };
   /** Makes the local paths in an address and its options absolute, so that they mean the same to every process. */

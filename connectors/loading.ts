@@ -12,7 +12,7 @@ import type { Access } from "../shared/storage/open-storage.ts";
 import { type PlanningAccess, planScan, planScanRest } from "./planning.ts";
 import { kindOf, loadTarget } from "./registry.ts";
 import { requestHashOf } from "./request-hash.ts";
-import type { Target } from "./target.ts";
+import type { Target, Upkeep } from "./target.ts";
 
 const REPEATED =
   "An earlier run with this request id has committed, so nothing was written. It may have read an older version of the source.";
@@ -42,8 +42,16 @@ export async function planLoad(
   const place = { connector: kindOf(target), options, allow };
   // A target that can only be read is refused before the source is planned.
   const { needsWholePlan } = await loadTarget(place.connector);
+  const asked = { target, job, requestHash: requestHashOf(request), run };
+  const upkeep = await withTarget(place, bounds.signal, async (kind, access) =>
+    kind.planUpkeep?.({ ...asked, parallelism }, access),
+  );
+  if (upkeep !== undefined) {
+    if (String(request.scan.sources) === target && request.scan.sql === undefined) return asLoadPlan(upkeep, place);
+    throw invalidRequest("A compaction loads no rows, so its source must be its target. Use trawl compact.");
+  }
   const first = await planRows(request.scan, bounds, parallelism);
-  const scan = needsWholePlan ? await whole(first, bounds.signal) : first;
+  let scan = needsWholePlan ? await whole(first, bounds.signal) : first;
   const hash = createHash("sha256").update(
     JSON.stringify([scan.version, scan.spec.readFields, scan.spec.where, scan.spec.limit]),
   );
@@ -57,25 +65,38 @@ export async function planLoad(
     );
   for (const { unit } of scan.units) hash.update(JSON.stringify(unit));
   const facts = {
-    target,
-    job,
-    requestHash: requestHashOf(request),
-    run,
+    ...asked,
     planHash: hash.digest("hex"),
     unitCount: scan.units.length,
     fields: outputFields(scan.spec),
     ...scan.key,
+    interval: request.scan.changes?.interval,
   };
   const prepared = await withTarget(place, bounds.signal, (kind, access) => kind.prepare(facts, access));
   if ("committed" in prepared) {
     return { ...scan, units: [], rest: undefined, committed: prepared.committed, warnings: [REPEATED] };
   }
+  if (prepared.maxUnits !== undefined && scan.rest !== undefined) scan = await whole(scan, bounds.signal);
   return {
     ...scan,
     ...asLoadPage(scan, 0, scan.spec.limit === undefined ? prepared.maxUnits : 1),
     spec: { ...scan.spec, load: { ...place, targetSpec: prepared.spec } },
     warnings: [...scan.warnings, ...(prepared.warnings ?? [])],
     keepsMs: scan.isRepeatable ? prepared.keepsMs : undefined,
+  };
+}
+
+function asLoadPlan({ spec, units, version }: Upkeep<unknown>, place: Omit<LoadSpec, "targetSpec">): LoadPlan {
+  const noSource = { connector: place.connector, connectorSpec: null, options: {}, readFields: [], outputCount: 0 };
+  return {
+    spec: { v: 1, ...noSource, load: { ...place, targetSpec: spec } },
+    units: units.map(({ unit: work, bytes }, index) => ({
+      unit: { index, sourceUnits: [], work } satisfies LoadUnit,
+      bytes,
+    })),
+    version,
+    counts: {},
+    warnings: [],
   };
 }
 

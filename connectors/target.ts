@@ -1,6 +1,6 @@
 import type { Batch } from "../shared/columns/column.ts";
 import type { Field } from "../shared/columns/types.ts";
-import type { ChangeKey, Facts } from "../shared/jobs/plan.ts";
+import type { ChangeKey, Facts, PlannedUnit } from "../shared/jobs/plan.ts";
 import type { Access } from "../shared/storage/open-storage.ts";
 
 /**
@@ -9,8 +9,13 @@ import type { Access } from "../shared/storage/open-storage.ts";
  * are stored, so each carries a version `v`. Every error is a TrawlError, and none quotes a secret.
  */
 export interface Target<Spec = unknown, Receipt = unknown> {
-  /** `prepare` then waits for the whole plan, which `planHash`, `unitCount` and `maxUnits` are otherwise not about. */
+  /** `prepare` then waits for the whole plan, which `planHash` and `unitCount` are otherwise not about. */
   readonly needsWholePlan?: true;
+  /**
+   * Plans work on the target itself, such as a compaction, if the options ask for that. The request's source is then
+   * not read: `write` gets each unit as `work`, and no rows.
+   */
+  planUpkeep?(request: UpkeepRequest, access: Access): Promise<Upkeep<Spec> | undefined>;
   /** Checks the options, the schema and the target's state, and changes nothing. */
   prepare(request: TargetRequest, access: Access): Promise<Prepared<Spec>>;
   /**
@@ -49,6 +54,20 @@ export interface TargetRequest extends Partial<ChangeKey> {
   /** The job has at most this many units. */
   readonly unitCount: number;
   readonly fields: readonly Field[];
+  /** Set by a follower, which loads its intervals one after another under rising numbers. */
+  readonly interval?: { readonly follower: string; readonly number: number };
+}
+
+export interface UpkeepRequest extends Pick<TargetRequest, "target" | "job" | "requestHash" | "run"> {
+  /** How many units can run at once. */
+  readonly parallelism: number;
+}
+
+export interface Upkeep<Spec> {
+  readonly spec: Spec;
+  readonly units: readonly PlannedUnit[];
+  /** The version of the target that it works on, for people. */
+  readonly version: string;
 }
 
 export type Prepared<Spec> =
@@ -70,6 +89,8 @@ export interface WriteTask<Spec> {
   /** Of every batch. The batches hold the same rows in the same order for every attempt, but may be cut differently. */
   readonly fields: readonly Field[];
   readonly unit: number;
+  /** A unit of `planUpkeep`. */
+  readonly work?: unknown;
   /** Hexadecimal, and never the same twice. */
   readonly attempt: string;
   /** The source's options and allow list, for what its rows refer to. */

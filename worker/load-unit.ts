@@ -28,12 +28,12 @@ export async function* loadUnit(
   signal: AbortSignal,
   batchesOf: BatchesOf = unitBatches,
 ): AsyncGenerator<Frame> {
-  const { index, sourceUnits } = unit as LoadUnit;
+  const { index, sourceUnits, work } = unit as LoadUnit;
   const fields = outputFields(spec);
   const empty = encodeEmptyBatch(fields);
   const frames = new Channel<Frame>();
   const limit = spec.limit ?? Number.POSITIVE_INFINITY;
-  const read = { rows: 0, bytes: 0, toTheEnd: false };
+  const read = { rows: 0, bytes: 0, toTheEnd: work !== undefined };
   let nulled: Nulled | undefined;
 
   const cutToLimit = (batch: Batch): Batch => {
@@ -78,7 +78,7 @@ export async function* loadUnit(
 
   const sourceAccess = { options: spec.options, allow: spec.allow, signal };
   const attempt = randomBytes(8).toString("hex");
-  const task = { spec: load.targetSpec, fields, unit: index, attempt, sourceAccess, pulse };
+  const task = { spec: load.targetSpec, fields, unit: index, work, attempt, sourceAccess, pulse };
   const writing = withTarget(load, signal, async (target, access) => {
     const receipt = await target.write(task, batches(), access);
     if (!read.toTheEnd) throw new TrawlError("INTERNAL", `The target stopped before the end of unit ${index}.`);

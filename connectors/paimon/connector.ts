@@ -1,4 +1,6 @@
+import type { Options } from "../../shared/runtime/options.ts";
 import { dottedLayout } from "../catalog-layouts.ts";
+import { compactionOf } from "../compaction.ts";
 import type { Connector } from "../connector.ts";
 import { absolute } from "../paths.ts";
 
@@ -8,6 +10,7 @@ export const paimon: Connector = {
   schemes: ["paimon:"],
   source: async () => (await import("./index.ts")).paimon,
   target: async () => (await import("./write/index.ts")).paimonTarget,
+  compacts: true,
   members: { auditLog: `The audit log is ${ONLY_PAIMON}`, splits: `Splits are ${ONLY_PAIMON}` },
   withAbsolutePaths(address, { metastore, uri, warehouse }, directory) {
     // With any of these, what follows the scheme is a name. A REST catalog's warehouse is a name too.
@@ -26,6 +29,15 @@ export const paimon: Connector = {
     const database = /([^/:]+)\.db\/?$/.exec(root)?.[1];
     if (database !== undefined) return dottedLayout(database);
     return { databasePath: (name) => `${name}.db`, tablePath: (name, table) => `${name}.db/${table}` };
+  },
+  takesChanges: {
+    label: "paimon:TABLE",
+    identityOf: (address) => address.replace(/\/+$/, ""),
+    optionsFor: (order): Options =>
+      "column" in order ? { "sequence-column": order.column } : { "sequence-value": order.value },
+    uniqueIdOptions: {},
+    upkeep: ({ target, targetOptions }, receipt) =>
+      receipt.bucketsToCompact ? compactionOf(target, targetOptions, "minor") : undefined,
   },
   givesChanges: {
     label: "paimon: table",

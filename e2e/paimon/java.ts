@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { ROOT } from "../../scripts/tools.ts";
 import { compileJava, javaCommand, LEAN_JVM } from "../../testing/paimon/jvm.ts";
-import type { Answer, Read, TableChange, TableState } from "../../testing/paimon/script.ts";
+import type { Answer, Read, TableChange, TableState, Value } from "../../testing/paimon/script.ts";
 import { scratchFolder } from "../../testing/processes.ts";
 
 const PROJECT = join(ROOT, "e2e/paimon/oracle");
@@ -57,6 +57,12 @@ export class Java {
 
   read(table: string, read: Read): Promise<Answer> {
     return this.ask({ table, do: "read", ...read });
+  }
+
+  /** The row that Java's point lookup finds for each key, or null. */
+  async lookUp(table: string, keys: readonly Record<string, Value>[]): Promise<(Value[] | null)[]> {
+    const records = keys.map((row) => ({ row }));
+    return (await this.ask<{ rows: (Value[] | null)[] }>({ table, do: "lookup", records })).rows;
   }
 
   async stop(): Promise<void> {

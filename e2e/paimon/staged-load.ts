@@ -1,7 +1,10 @@
 // A load in this process, a step at a time, so that a test can order the steps of several and put faults between them.
 import { randomBytes } from "node:crypto";
+import { compactionOf } from "../../connectors/compaction.ts";
 import { abortLoad, commitLoad, planLoad } from "../../connectors/loading.ts";
-import type { Facts, LoadPlan } from "../../shared/jobs/plan.ts";
+import { planScan } from "../../connectors/planning.ts";
+import type { TargetRequest } from "../../connectors/target.ts";
+import type { ChangeKey, Facts, LoadPlan } from "../../shared/jobs/plan.ts";
 import type { LoadSpec } from "../../shared/jobs/spec.ts";
 import { START_OF_UNIT } from "../../shared/reader/frame.ts";
 import { receiptOf } from "../../shared/reader/receipt.ts";
@@ -24,6 +27,9 @@ export interface Order {
   job?: string;
   /** Bounds the source and what its rows name. */
   allow?: string[];
+  auditLog?: boolean;
+  /** Makes it an interval of a follower. */
+  follows?: ChangeKey & Pick<TargetRequest, "interval">;
 }
 
 export class StagedLoad {
@@ -33,10 +39,25 @@ export class StagedLoad {
 
   static async plan(order: Order): Promise<StagedLoad> {
     const [run, anyJob] = [0, 1].map(() => randomBytes(10).toString("hex"));
-    const { source, options = {}, where, limit, table, targetOptions = {}, job = anyJob, allow } = order;
-    const scan = { sources: [source], options, where, limit, columns: [], auditLog: false, splits: [] };
+    const {
+      source,
+      options = {},
+      where,
+      limit,
+      table,
+      targetOptions = {},
+      job = anyJob,
+      allow,
+      auditLog = false,
+      follows,
+    } = order;
+    const scan = { sources: [source], options, where, limit, columns: [], auditLog, splits: [] };
     const request = { scan, target: order.isFolder ? table : `paimon:${table}`, targetOptions };
-    const plan = await planLoad(request, { allow, signal: NEVER }, { job, run, parallelism: PARALLELISM });
+    const planRows: typeof planScan = async (_, ...rest) => ({ ...(await planScan(scan, ...rest)), key: follows });
+    const asked = follows
+      ? { ...request, scan: { ...scan, changes: { isLog: false, interval: follows.interval } } }
+      : request;
+    const plan = await planLoad(asked, { allow, signal: NEVER }, { job, run, parallelism: PARALLELISM }, planRows);
     return new StagedLoad(JSON.parse(JSON.stringify(plan)));
   }
 
@@ -68,6 +89,11 @@ export class StagedLoad {
   private get target(): LoadSpec {
     return this.plan.spec.load as LoadSpec;
   }
+}
+
+export function compaction(table: string, strategy: "full" | "minor" = "full", options = {}): Order {
+  const { target, targetOptions } = compactionOf(`paimon:${table}`, options, strategy);
+  return { source: target, table, targetOptions };
 }
 
 /** All the steps, as a coordinator takes them. */

@@ -175,7 +175,7 @@ describe("into an existing table", () => {
     ["a source without a NOT NULL column", ["note", "a"], {}, "The source has no column id"],
     ["a text that is too long", ["id,note", "1,é😀é", "2,abcd"], {}, "4 characters does not fit column note"],
     ["another type", ["id", "x"], {}, "cannot hold all its values"],
-    ["a primary key", ["id", "1"], { primaryKeys: ["id"] }, "has a primary key"],
+    ["dynamic buckets", ["id", "1"], { primaryKeys: ["id"] }, "dynamic buckets"],
     ["fixed buckets", ["id", "1"], { options: { bucket: "2", "bucket-key": "id" } }, "bucket=2"],
     ["ORC manifests", ["id", "1"], { options: { "manifest.format": "orc" } }, "manifest.format=orc"],
   ])("%s is refused, and nothing changes", async (_, lines, schema, message) => {

@@ -11,6 +11,8 @@ export interface LoadSpec {
 export interface LoadUnit {
   readonly index: number;
   readonly sourceUnits: readonly unknown[];
+  /** The target's own, in a load that compacts it or the like. */
+  readonly work?: unknown;
 }
 
 /** What a query does with a unit's rows, on the worker that reads them. */

@@ -9,6 +9,7 @@ import { parseSchema } from "../metadata/schema-json.ts";
 import type { Vending } from "../model/spec.ts";
 import { isEnabled } from "../model/stored-options.ts";
 import { RestClient } from "./rest-client.ts";
+import { createTable, TableCommitter } from "./rest-commits.ts";
 import { storageOptionsOf } from "./storage-names.ts";
 
 const MAX_PAGES = 10_000;
@@ -18,6 +19,8 @@ export interface CatalogTable {
   readonly options: Options;
   readonly authority: TableAuthority;
   readonly vending?: Vending;
+  /** Absent for an external table, whose writers commit to its folder. */
+  readonly committer?: TableCommitter;
 }
 
 export class RestCatalog {
@@ -47,6 +50,11 @@ export class RestCatalog {
 
   tables(database: string): Promise<string[]> {
     return this.listAll([database], "tables");
+  }
+
+  /** `schema` is Paimon's JSON. A table of that name is left as it is. */
+  createTable(database: string, name: string, schema: object): Promise<void> {
+    return createTable(this.client, this.pathOf([database]), { database, object: name }, schema);
   }
 
   async table(database: string, name: string): Promise<CatalogTable> {
@@ -79,10 +87,20 @@ export class RestCatalog {
       },
     };
     const path = fromJavaPath(main.text("path"));
+    const committer = isExternal
+      ? undefined
+      : new TableCommitter(this.client, pathOf(MAIN_BRANCH), main.optionalText("id"));
     const isOss = /^oss:/i.test(path);
-    if (!(token instanceof MetadataJson)) return { path, options: storageOptionsOf(this.layers, isOss), authority };
+    if (!(token instanceof MetadataJson))
+      return { path, options: storageOptionsOf(this.layers, isOss), authority, committer };
     const vending = { catalog: this.client.options, path: tokenPath, isOss, expiresAtMs: expiryOf(token) };
-    return { path, options: storageOptionsOf([...this.layers, token.textMap("token")], isOss), authority, vending };
+    return {
+      path,
+      options: storageOptionsOf([...this.layers, token.textMap("token")], isOss),
+      authority,
+      committer,
+      vending,
+    };
   }
 
   private pathOf([database, table]: readonly string[]): string[] {

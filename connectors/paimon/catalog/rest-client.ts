@@ -22,7 +22,7 @@ interface Answer {
 /** A 404, with the kind of thing that is missing, or a 501. */
 export type Absence = { readonly status: 404 | 501; readonly resourceType?: string };
 
-/** GET requests to a Paimon REST catalog. No message holds the token or a header's value. */
+/** Requests to a Paimon REST catalog. No message holds the token or a header's value. */
 export class RestClient {
   readonly uri: string;
   private readonly headers: Record<string, string> = {};
@@ -61,8 +61,18 @@ export class RestClient {
   async get(path: readonly string[], query: Readonly<Record<string, string>> = {}): Promise<MetadataJson | Absence> {
     const url = new URL([this.uri, "v1", ...path].join("/"));
     url.search = new URLSearchParams(query).toString();
-    const answer = await this.fetchPatiently(url);
-    if (answer.status === 200) return MetadataJson.parse(answer.text, `The answer of the catalog ${this.uri}`);
+    return this.understand(await this.fetchPatiently(url));
+  }
+
+  /** `body` is JSON. "exists" is a 409, by which the catalog says that what it should make is there already. */
+  async post(path: readonly string[], body: string): Promise<MetadataJson | Absence | "exists"> {
+    const answer = await this.fetchPatiently(new URL([this.uri, "v1", ...path].join("/")), body);
+    return answer.status === 409 ? "exists" : this.understand(answer);
+  }
+
+  private understand(answer: Answer): MetadataJson | Absence {
+    if (answer.status === 200)
+      return MetadataJson.parse(answer.text.trim() || "{}", `The answer of the catalog ${this.uri}`);
     // Java goes by the code in the body. The reference server sends its 501 under the status 404.
     const { message, resourceType, code: status = answer.status } = errorBody(answer.text);
     if (status === 404 || status === 501) return { status, resourceType };
@@ -74,9 +84,9 @@ export class RestClient {
     throw new TrawlError("SOURCE_UNAVAILABLE", said + wait);
   }
 
-  private async fetchPatiently(url: URL): Promise<Answer> {
+  private async fetchPatiently(url: URL, body?: string): Promise<Answer> {
     for (let tries = 1; ; tries++) {
-      const answer = await this.fetch(url);
+      const answer = await this.fetch(url, body);
       if (!BUSY.statuses.includes(answer.status) || tries > BUSY.retries) return answer;
       const pauseMs = answer.retryAfterMs ?? backOff(tries, BUSY.firstPauseMs) * (1 + Math.random() / 10);
       if (pauseMs > MAX_RETRY_AFTER_MS) return answer;
@@ -85,12 +95,14 @@ export class RestClient {
     }
   }
 
-  private async fetch(url: URL): Promise<Answer> {
+  private async fetch(url: URL, body?: string): Promise<Answer> {
     const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
     const signal = AbortSignal.any([this.access.signal, timeout]);
     try {
       // A redirect would take the request past the allow list.
-      const response = await fetch(url, { headers: this.headers, redirect: "manual", signal });
+      const headers = body === undefined ? this.headers : { ...this.headers, "content-type": "application/json" };
+      const method = body === undefined ? "GET" : "POST";
+      const response = await fetch(url, { method, headers, body, redirect: "manual", signal });
       const chunks: Uint8Array[] = [];
       let bytes = 0;
       for await (const chunk of response.body ?? []) {

@@ -55,11 +55,16 @@ export class Locations {
   bucketFolder(partition: Partition, bucket: number): string {
     const folder = cached(this.folders, partition, () => {
       const names = this.fields.map(
-        (field, i) => `${escapeName(field.name)}=${this.spell(field, partition.values[i])}`,
+        (field, i) => `${escapeName(field.name)}=${escapeName(this.spell(field, partition.values[i]))}`,
       );
       return joinUri(this.root, ...dataDirectory(this.options), ...names);
     });
     return `${folder}/bucket-${bucket === POSTPONE_BUCKET ? "postpone" : bucket}`;
+  }
+
+  /** Each column's value as a catalog lists it. */
+  spelled({ values }: Partition): Record<string, string> {
+    return Object.fromEntries(this.fields.map((field, i) => [field.name, this.spell(field, values[i])]));
   }
 
   indexFolder(partition: Partition, bucket: number): string {
@@ -71,7 +76,7 @@ export class Locations {
     const legacy = storedChoice(this.options, "partition.legacy-name", "true") === "true";
     let text = "";
     if (value !== null) text = legacy ? this.legacyText(field, value) : javaText(value, field.type, this.zone);
-    return escapeName(BLANK.test(text) ? (this.options["partition.default-name"] ?? "__DEFAULT_PARTITION__") : text);
+    return BLANK.test(text) ? (this.options["partition.default-name"] ?? "__DEFAULT_PARTITION__") : text;
   }
 
   /** Java's `toString()` of the internal value. */

@@ -1,9 +1,9 @@
-import { dataViewOf } from "../../../shared/columns/column.ts";
 import type { Scalar } from "../../../shared/columns/values/scalar.ts";
 import type { Predicate } from "../../../shared/predicate/predicate.ts";
 import { cached } from "../../../shared/runtime/cached.ts";
 import type { ManifestEntry } from "../metadata/manifests.ts";
 import { encodeRow } from "../model/binary-row-writer.ts";
+import { murmur3 } from "../model/murmur.ts";
 import { fieldsNamed, keyFields } from "../model/schema.ts";
 import { type BranchSpec, schemaOf } from "../model/spec.ts";
 import { storedChoice } from "../model/stored-options.ts";
@@ -32,7 +32,7 @@ export class BucketSelector {
     const types = this.fields.map(({ type }) => type);
     const hash = storedChoice(branch.options, "bucket-function.type", "default");
     if (hash === "default") {
-      const hashes = keys?.map((key) => murmur3(encodeRow(key, types).subarray(4)));
+      const hashes = keys?.map((key) => murmur3(new Int32Array(Uint8Array.from(encodeRow(key, types)).buffer, 4)));
       this.choosers = hashes?.map((code) => (total) => Math.abs(code % total));
     } else if (hash === "mod") {
       this.choosers = keys?.map(
@@ -80,19 +80,4 @@ function valuesOf(predicate: Predicate, name: string): readonly Scalar[] | undef
     return undefined;
   if (predicate.kind === "compare" && predicate.op === "=") return [predicate.value];
   return predicate.kind === "in" && !predicate.negated ? predicate.values : undefined;
-}
-
-/** The 32-bit Murmur3 of whole words, with Paimon's seed. */
-function murmur3(bytes: Uint8Array): number {
-  const rotate = (word: number, bits: number): number => (word << bits) | (word >>> (32 - bits));
-  const view = dataViewOf(bytes);
-  let hash = 42;
-  for (let at = 0; at < bytes.length; at += 4) {
-    hash ^= Math.imul(rotate(Math.imul(view.getInt32(at, true), 0xcc9e2d51), 15), 0x1b873593);
-    hash = (Math.imul(rotate(hash, 13), 5) + 0xe6546b64) | 0;
-  }
-  hash ^= bytes.length;
-  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return hash ^ (hash >>> 16);
 }

@@ -3,6 +3,7 @@ import { choiceOption, type Options } from "../../../shared/runtime/options.ts";
 import { type Access, openStorage, STORAGE_OPTIONS } from "../../../shared/storage/open-storage.ts";
 import { resolveLocation } from "../../../shared/storage/uri.ts";
 import { RestCatalog } from "../catalog/rest-catalog.ts";
+import type { TableCommitter } from "../catalog/rest-commits.ts";
 import { tableAccess } from "../catalog/table-access.ts";
 import { MAIN_BRANCH, type TableHome } from "../metadata/branch.ts";
 import type { Vending } from "../model/spec.ts";
@@ -26,6 +27,7 @@ export interface Located {
   /** All that workers need to reach the files. */
   readonly storageOptions: Options;
   readonly vending?: Vending;
+  readonly committer?: TableCommitter;
 }
 
 export function parseAddress(source: string, options: Options): PaimonAddress {
@@ -67,9 +69,12 @@ export async function locate(target: string, access: Access): Promise<Located> {
   if (!usesRestCatalog(access.options)) return atPath(pathOf(target, access.options), access);
   const [database, name] = splitName(target);
   if (name === undefined) throw invalidRequest("Name the table as paimon:DATABASE.TABLE.");
-  const { path, options, authority, vending } = await (await RestCatalog.connect(access)).table(database, name);
+  const { path, options, authority, vending, committer } = await (await RestCatalog.connect(access)).table(
+    database,
+    name,
+  );
   const { home, storageOptions } = atPath(path, { ...access, options }, vending);
-  return { home: { ...home, authority }, storageOptions, vending };
+  return { home: { ...home, authority }, storageOptions, vending, committer };
 }
 
 function pathOf(target: string, { metastore, warehouse }: Options): string {

@@ -1,6 +1,6 @@
 // From the source's columns to the table's: which feeds which, and their casts.
 
-import { type Batch, makeColumn } from "../../../shared/columns/column.ts";
+import { type Batch, type Column, makeColumn } from "../../../shared/columns/column.ts";
 import { type Caster, losslessCaster } from "../../../shared/columns/compute/cast.ts";
 import { formatType } from "../../../shared/columns/schema/format-type.ts";
 import { findColumn, resolveColumn } from "../../../shared/columns/schema/resolve.ts";
@@ -80,7 +80,7 @@ export function matchColumns(
   });
 }
 
-function checkType(field: PaimonField, table: string): void {
+export function checkType(field: PaimonField, table: string): void {
   const visit = (type: PaimonType): void => {
     if (UNWRITTEN_TYPES.includes(type.root)) {
       const what = type.root === "BLOB" ? "nested BLOB" : type.root;
@@ -107,13 +107,16 @@ function casterTo(field: PaimonField, { type: from }: Pick<Field, "type">): Cast
   throw schemaMismatch(`${source}, and the table's ${formatType(to)} cannot hold all its values. ${advice}`);
 }
 
-/** Gives batches of the table's columns, valid until its next call. */
-export function conformer({ schema, sources }: WriteSpec, fields: readonly Field[]): (batch: Batch) => Batch {
+/** Gives batches of the table's columns, valid until its next call. `amend` sees each column before its constraints do. */
+export function conformer(
+  { schema, sources }: WriteSpec,
+  fields: readonly Field[],
+): (batch: Batch, amend?: (field: PaimonField, column: Column) => Column) => Batch {
   const casters = schema.fields.map((field, i) => casterTo(field, fields[sources[i] ?? -1] ?? { type: NULL }));
-  return ({ rowCount, columns }) => ({
+  return ({ rowCount, columns }, amend = (_, column) => column) => ({
     rowCount,
     columns: casters.map((cast, i) => {
-      const column = cast(columns[sources[i] ?? -1] ?? makeColumn(NULL, rowCount, {}));
+      const column = amend(schema.fields[i], cast(columns[sources[i] ?? -1] ?? makeColumn(NULL, rowCount, {})));
       checkConstraints(schema.fields[i], column);
       return column;
     }),

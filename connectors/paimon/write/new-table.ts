@@ -6,30 +6,29 @@ import type { DataType, Field } from "../../../shared/columns/types.ts";
 import { withIdentifiersAsText } from "../../../shared/columns/values/identifiers.ts";
 import { fractionDigits } from "../../../shared/columns/values/text.ts";
 import { invalidRequest, notSupported } from "../../../shared/runtime/errors.ts";
-import type { Options } from "../../../shared/runtime/options.ts";
+import { invalidOption, type Options } from "../../../shared/runtime/options.ts";
 import type { TableSchema } from "../model/schema.ts";
-import { isEnabled } from "../model/stored-options.ts";
-import { MAX_LENGTH, type PaimonField, type PaimonType } from "../model/types.ts";
+import { isEnabled, listOption } from "../model/stored-options.ts";
+import { MAX_LENGTH, type PaimonField, type PaimonType, toField } from "../model/types.ts";
 import type { OfferedColumn } from "./columns.ts";
+import { MAX_BUCKETS } from "./keyed/rules.ts";
+import { COLUMN_LISTS, KEY_LAYOUT } from "./options.ts";
 
-const RESERVED_NAME = /^(_KEY_.*|_SEQUENCE_NUMBER|_VALUE_KIND|_LEVEL|_ROW_ID|rowkind)$/;
+export const RESERVED_NAME = /^(_KEY_.*|_SEQUENCE_NUMBER|_VALUE_KIND|_LEVEL|_ROW_ID|rowkind)$/;
 const NO_PARTITION_KEYS = ["BLOB", "VARBINARY", "ARRAY", "MAP", "ROW"];
 
-export function newSchema(
-  inputs: readonly OfferedColumn[],
-  partitionBy: readonly string[],
-  given: Options,
-): TableSchema {
-  let nextId = 0;
-  const convert = (field: Field): PaimonField => ({ id: nextId++, name: field.name, type: typeOf(field, convert) });
-  const fields = inputs.map((input): PaimonField => {
-    if (RESERVED_NAME.test(input.name))
-      throw invalidRequest(`Paimon reserves the column name ${input.name}. Leave it out.`);
-    // Always nullable, so that a later load may turn a failure into NULL.
-    if (input.isBlob) return { id: nextId++, name: input.name, type: { root: "BLOB", nullable: true } };
-    // Paimon has no type for an ObjectId or a UUID, and as bytes no filter by its usual text would find it.
-    return convert({ ...input, type: withIdentifiersAsText(input.type) });
-  });
+/** Enough for a few workers to compact side by side, and few enough that a small load makes few files. */
+const DEFAULT_BUCKETS = 4;
+
+export interface TableKeys {
+  readonly partitionBy: readonly string[];
+  readonly primaryKey: readonly string[];
+}
+
+export function newSchema(inputs: readonly OfferedColumn[], keys: TableKeys, given: Options): TableSchema {
+  const { partitionBy } = keys;
+  const ids = { next: 0 };
+  const fields = inputs.map((input) => newField(input, ids));
   const blobs = inputs.filter(({ isBlob }) => isBlob).map(({ name }) => name);
   const partitionKeys = partitionBy.map((name) => resolveColumn(name, inputs).name);
   for (const { name, type } of fields.filter((field) => partitionKeys.includes(field.name))) {
@@ -46,7 +45,48 @@ export function newSchema(
   const denied = Object.keys(needed).find((name) => given[name] === "false");
   if (denied !== undefined) throw invalidRequest(`A table with BLOB columns or data evolution needs ${denied}=true.`);
   const options = { bucket: "-1", "file.format": "parquet", ...given, ...needed };
-  return { id: 0, fields, partitionKeys, primaryKeys: [], options };
+  const schema = { id: 0, fields, partitionKeys, primaryKeys: [], options };
+  if (keys.primaryKey.length > 0) return withPrimaryKey(schema, keys.primaryKey, given);
+  const stray = Object.keys(KEY_LAYOUT).find((name) => name in given);
+  if (stray !== undefined) throw invalidRequest(`${stray} is for tables with a primary key. Give -t primary-key.`);
+  return schema;
+}
+
+/** Every other column is nullable, since a delete may bring only its key. */
+function withPrimaryKey(schema: TableSchema, key: readonly string[], given: Options): TableSchema {
+  const resolve = (option: string, names: readonly string[]): string[] => {
+    const resolved = names.map((name) => resolveColumn(name, schema.fields.map(toField)).name);
+    if (new Set(resolved).size < names.length) throw invalidRequest(`${option} names a column twice.`);
+    return resolved;
+  };
+  const primaryKeys = resolve("primary-key", key);
+  const lists = COLUMN_LISTS.map((name) => [name, resolve(name, listOption(given, name)).join()]);
+  const bucket = given.bucket ?? String(DEFAULT_BUCKETS);
+  if (Number(bucket) === 0 || Number(bucket) > MAX_BUCKETS) {
+    throw invalidOption("bucket", bucket, `a whole number from 1 to ${MAX_BUCKETS}`);
+  }
+  const tracking = ["row-tracking.enabled", "data-evolution.enabled"].find((name) => isEnabled(given, name));
+  if (tracking !== undefined) throw invalidRequest(`${tracking} is for tables without a primary key.`);
+  return {
+    ...schema,
+    fields: schema.fields.map((field) => ({
+      ...field,
+      type: { ...field.type, nullable: !primaryKeys.includes(field.name) },
+    })),
+    primaryKeys,
+    options: { ...schema.options, bucket, ...Object.fromEntries(lists.filter(([name]) => name in given)) },
+  };
+}
+
+/** It and the fields inside it take their ids from `ids`. */
+export function newField(input: Field & { readonly isBlob?: boolean }, ids: { next: number }): PaimonField {
+  const convert = (field: Field): PaimonField => ({ id: ids.next++, name: field.name, type: typeOf(field, convert) });
+  if (input.isBlob !== undefined && RESERVED_NAME.test(input.name))
+    throw invalidRequest(`Paimon reserves the column name ${input.name}. Leave it out.`);
+  // Always nullable, so that a later load may turn a failure into NULL.
+  if (input.isBlob) return { id: ids.next++, name: input.name, type: { root: "BLOB", nullable: true } };
+  // Paimon has no type for an ObjectId or a UUID, and as bytes no filter by its usual text would find it.
+  return convert({ ...input, type: withIdentifiersAsText(input.type) });
 }
 
 function typeOf({ name, type, nullable }: Field, convert: (field: Field) => PaimonField): PaimonType {

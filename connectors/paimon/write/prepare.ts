@@ -1,97 +1,95 @@
-import { findColumn } from "../../../shared/columns/schema/resolve.ts";
 import { childFields, type DataType, type Field } from "../../../shared/columns/types.ts";
-import { corruptData, invalidRequest, notSupported } from "../../../shared/runtime/errors.ts";
-import { choiceOption, type Options } from "../../../shared/runtime/options.ts";
+import { corruptData, hasCode, invalidRequest } from "../../../shared/runtime/errors.ts";
+import { choiceOption } from "../../../shared/runtime/options.ts";
 import { realPath } from "../../../shared/storage/allow-list.ts";
 import type { Access } from "../../../shared/storage/open-storage.ts";
 import { baseName, isS3 } from "../../../shared/storage/uri.ts";
 import { describeTable } from "../../files/table-folders.ts";
 import { tableAround } from "../../files/write/table-around.ts";
 import type { Prepared, TargetRequest } from "../../target.ts";
+import { RestCatalog } from "../catalog/rest-catalog.ts";
 import { Branch, MAIN_BRANCH, type TableHome } from "../metadata/branch.ts";
-import type { TableSchema } from "../model/schema.ts";
-import { listOption, storedChoice } from "../model/stored-options.ts";
-import { toField } from "../model/types.ts";
-import { type Located, locate, parseAddress, usesRestCatalog } from "../table/address.ts";
+import type { Snapshot } from "../metadata/snapshot.ts";
+import { hasPrimaryKey } from "../model/schema.ts";
+import { storedChoice } from "../model/stored-options.ts";
+import { type Located, locate, splitName, usesRestCatalog } from "../table/address.ts";
 import { timeZoneOf } from "../table/options.ts";
-import { inputsOf, matchColumns } from "./columns.ts";
 import { checkMode } from "./commit/commit.ts";
-import { commitOf, factsOfRepeat, findCommit } from "./commit/history.ts";
-import { findExpiredCommit } from "./commit/load-records.ts";
+import { liveFiles } from "./commit/entries.ts";
+import { commitOf, factsOfRepeat, findCommit, type OurCommit } from "./commit/history.ts";
+import { findExpiredCommit, findRecordedCommit, type LoadIdentity } from "./commit/load-records.ts";
 import { checkNoRecentWriter } from "./commit/other-writers.ts";
-import { newSchema } from "./new-table.ts";
-import {
-  checkTargetOptions,
-  checkWritable,
-  layoutDifference,
-  OTHER_WRITERS,
-  overwritesDynamically,
-  tableOptions,
-  writeSettings,
-} from "./options.ts";
+import { schemaJson } from "./commit/schema-file.ts";
+import { fitSource } from "./fit-source.ts";
+import { checkBucketCounts, nextSequence } from "./keyed/conflicts.ts";
+import { overwritesDynamically } from "./options.ts";
+import { nameOfTarget, placeOf } from "./reach.ts";
 import { MODES, type WriteSpec } from "./spec.ts";
-import { statsMode } from "./statistics.ts";
 
 /** Paimon's removal of orphan files spares, by default, only those that are younger than a day. */
 const KEEPS_MS = 12 * 3_600_000;
 
-export async function prepare(
-  { target, job, run, requestHash, fields }: TargetRequest,
-  access: Access,
-): Promise<Prepared<WriteSpec>> {
+export async function prepare(load: TargetRequest, access: Access): Promise<Prepared<WriteSpec>> {
+  const { job, run, requestHash, interval } = load;
   const request = access.options;
-  const { home, storageOptions } = await locateTarget(target, access);
+  const name = nameOfTarget(load.target, access);
   const mode = choiceOption(request, "mode", MODES) ?? "append";
-  const othersStopped = choiceOption(request, OTHER_WRITERS, ["stopped"]) !== undefined;
-  const given = tableOptions(request);
+  const follows = load.changeKey !== undefined;
+  if (follows && mode !== "append") throw invalidRequest(`A follower applies changes, and takes no mode=${mode}.`);
+  const located = await locateOrCreate(name, load, access);
+  const { home } = located;
   const branch = new Branch(home, MAIN_BRANCH);
   // In this order, since a table that is being created gets its schema first.
   const latest = await branch.latestSnapshot();
   const stored = await branch.latestSchema();
-  const { snapshot, oldestKept } = await findCommit(branch, job, 0, latest);
-  const earlier = snapshot
-    ? commitOf(snapshot)
-    : oldestKept && (await findExpiredCommit(branch, { job, run }, oldestKept));
+  const earlier = await findEarlierRun(branch, { job, run, interval, schema: stored }, latest);
   if (earlier !== undefined) return { committed: factsOfRepeat(earlier, requestHash) };
 
-  const inputs = inputsOf(fields, listOption(request, "blob-field"));
-  const schema = stored ?? newSchema(inputs, listOption(request, "partition-by"), given);
+  const { inputs, ...fit } = fitSource(load, request, stored, home.root);
   if (stored === undefined) await checkVacant(home, latest !== undefined);
-  else checkExisting(stored, request, home.root);
-  const options = { ...schema.options, ...given };
-  writeSettings(options);
-  for (const field of schema.fields) statsMode(field, options);
+  const isKeyed = hasPrimaryKey(fit.schema);
+  const live = isKeyed ? await liveFiles(home, latest) : [];
   const spec: WriteSpec = {
-    v: 2,
-    root: home.root,
-    storageOptions,
+    v: isKeyed || follows || located.committer !== undefined || located.vending !== undefined ? 3 : 2,
+    ...placeOf(name, located),
     job,
     run,
     requestHash,
     mode,
-    keepsOtherPartitions: mode === "overwrite" && overwritesDynamically(schema, options),
-    schema,
+    keepsOtherPartitions: mode === "overwrite" && overwritesDynamically(fit.schema, fit.options),
+    ...fit,
     creates: stored === undefined,
-    options,
-    sources: matchColumns(inputs, schema, home.root),
     plannedAt: latest?.id ?? 0,
     timeZone: timeZoneOf(request),
+    ...(isKeyed && { firstSequence: nextSequence(live, home.root) }),
+    ...(follows && { follows, interval }),
   };
   checkMode(spec, latest);
-  if (!othersStopped) await checkNoRecentWriter(branch, latest);
-  return { spec, keepsMs: KEEPS_MS, warnings: [...warningsOf(spec), ...inputs.flatMap(warnOfLostMeaning)] };
+  if (mode !== "overwrite" && fit.schema.partitionKeys.length === 0) checkBucketCounts(spec, live, live);
+  if (located.committer === undefined) await checkNoRecentWriter(branch, latest, request);
+  // Where the rows say their own order, the changes of one key must meet in one writer.
+  const maxUnits = isKeyed && spec.changes?.order !== undefined ? 1 : undefined;
+  return { spec, maxUnits, keepsMs: KEEPS_MS, warnings: [...warningsOf(spec), ...inputs.flatMap(warnOfLostMeaning)] };
 }
 
-function locateTarget(target: string, access: Access): Promise<Located> {
-  if (usesRestCatalog(access.options)) {
-    throw notSupported("A table of a REST catalog cannot be written: its commits go through the catalog.");
+/** A REST catalog tells where a table's files go only once it has the table, so that is created before the load. */
+async function locateOrCreate(name: string, load: TargetRequest, access: Access): Promise<Located> {
+  try {
+    return await locate(name, access);
+  } catch (error) {
+    if (!usesRestCatalog(access.options) || !hasCode(error, "NOT_FOUND")) throw error;
   }
-  const address = parseAddress(target, access.options);
-  if (address.branch !== MAIN_BRANCH || address.auditLog) {
-    throw notSupported("Only the main branch of a Paimon table can be written.");
-  }
-  checkTargetOptions(access.options);
-  return locate(address.target, access);
+  const [database, table] = splitName(name);
+  const { schema } = fitSource(load, access.options, undefined, name);
+  await (await RestCatalog.connect(access)).createTable(database, table, schemaJson(schema));
+  return locate(name, access);
+}
+
+async function findEarlierRun(branch: Branch, load: LoadIdentity, latest?: Snapshot): Promise<OurCommit | undefined> {
+  const isKeyed = load.schema !== undefined && hasPrimaryKey(load.schema);
+  if (isKeyed || load.interval !== undefined) return findRecordedCommit(branch, load, latest);
+  const { snapshot, oldestKept } = await findCommit(branch, load.job, 0, latest);
+  return snapshot ? commitOf(snapshot) : oldestKept && findExpiredCommit(branch, load, oldestKept);
 }
 
 /** A warehouse, or a folder of other files, is a likely slip. What another load is creating there is not. */
@@ -113,25 +111,13 @@ async function checkVacant({ root, storage }: TableHome, hasSnapshot: boolean): 
   }
 }
 
-function checkExisting(schema: TableSchema, request: Options, table: string): void {
-  checkWritable(schema, table);
-  const columns = schema.fields.map(toField);
-  const asked = listOption(request, "partition-by").map((name) => findColumn(name, columns)?.name ?? name);
-  if ("partition-by" in request && String(asked) !== String(schema.partitionKeys)) {
-    const keys = schema.partitionKeys.join(", ") || "nothing";
-    throw invalidRequest(`${table} is partitioned by ${keys}, which partition-by cannot change.`);
-  }
-  const changed = layoutDifference(schema.options, { ...schema.options, ...tableOptions(request) });
-  if (changed !== undefined) {
-    throw invalidRequest(`${table} exists with another ${changed}, which a load cannot change.`);
-  }
-}
-
-function warningsOf({ schema, sources, root }: WriteSpec): string[] {
+function warningsOf({ schema, sources, root, addedColumns = [] }: WriteSpec): string[] {
+  const added = addedColumns.map(({ path }) => path.join("."));
   const lacking = schema.fields.filter((_, i) => sources[i] === null).map(({ name }) => name);
   const format = storedChoice(schema.options, "file.format", "parquet");
   return [
     ...(lacking.length > 0 ? [`The source lacks ${lacking.join(", ")}, which will be NULL.`] : []),
+    ...(added.length > 0 ? [`${root} gets the source's new columns: ${added.join(", ")}.`] : []),
     ...(format === "parquet" ? [] : [`${root} has file.format=${format}; the new files are Parquet.`]),
   ];
 }

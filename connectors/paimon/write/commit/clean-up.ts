@@ -5,7 +5,16 @@ import { Branch, MAIN_BRANCH } from "../../metadata/branch.ts";
 import { dataDirectory } from "../../metadata/locations.ts";
 import { readManifest, readManifestList } from "../../metadata/manifests.ts";
 import type { Snapshot } from "../../metadata/snapshot.ts";
-import { dataFolder, locationsOf, namePrefix, type WritableHome, type WriteReceipt, type WriteSpec } from "../spec.ts";
+import { hasPrimaryKey } from "../../model/schema.ts";
+import {
+  bucketOf,
+  dataFolder,
+  locationsOf,
+  namePrefix,
+  type WritableHome,
+  type WriteReceipt,
+  type WriteSpec,
+} from "../spec.ts";
 import { findCommit, hasExpiredCommit } from "./history.ts";
 import { recordEnd } from "./load-records.ts";
 
@@ -23,7 +32,7 @@ export async function cleanUp(spec: WriteSpec, receipts: readonly WriteReceipt[]
   const folders =
     snapshot === undefined
       ? await allDataFolders(spec, home)
-      : new Set(receipts.flatMap(({ groups }) => groups.map(({ partition }) => dataFolder(locations, partition))));
+      : new Set(receipts.flatMap(({ groups }) => groups.map((group) => dataFolder(locations, bucketOf(group)))));
   const sweep = async (folder: string, kind: "data" | "manifest"): Promise<void> => {
     const { files } = await storage.list(folder, { namePrefix: namePrefix(kind, spec) });
     const unused = files.filter(({ uri }) => !named.has(baseName(uri)));
@@ -40,7 +49,8 @@ export async function cleanUp(spec: WriteSpec, receipts: readonly WriteReceipt[]
 async function namesIn(home: WritableHome, { base, delta, indexManifest }: Snapshot): Promise<Set<string>> {
   const manifests = await readManifestList(home, delta);
   const entries = await forAll(manifests, (manifest) => readManifest(home, manifest, false));
-  const names = [base, delta, ...manifests, ...entries.flat().map(({ file }) => file)].map(({ name }) => name);
+  const kept = await readManifestList(home, base);
+  const names = [base, delta, ...kept, ...manifests, ...entries.flat().map(({ file }) => file)].map(({ name }) => name);
   return new Set(names.concat(indexManifest ?? []));
 }
 
@@ -50,5 +60,10 @@ async function allDataFolders({ schema }: WriteSpec, { root, storage }: Writable
     const listings = await forAll(folders, (folder) => storage.list(folder));
     folders = listings.flatMap((listing) => listing.folders).filter((folder) => baseName(folder).includes("="));
   }
-  return folders.map((folder) => joinUri(folder, "bucket-0"));
+  if (!hasPrimaryKey(schema)) return folders.map((folder) => joinUri(folder, "bucket-0"));
+  const listings = await forAll(folders, (folder) => storage.list(folder));
+  return listings
+    .flatMap((listing) => listing.folders)
+    .filter((folder) => /^bucket-\d+$/.test(baseName(folder)))
+    .map((folder) => folder.replace(/\/$/, ""));
 }

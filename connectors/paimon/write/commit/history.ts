@@ -50,7 +50,7 @@ export function factsOfRepeat(earlier: OurCommit, requestHash: string | undefine
   return earlier.facts;
 }
 
-export function* idsNewestFirst(latest: Snapshot | undefined, after: number): Generator<number> {
+export function* idsNewestFirst(latest: Pick<Snapshot, "id"> | undefined, after: number): Generator<number> {
   for (let id = latest?.id ?? 0; id > after; id--) yield id;
 }
 

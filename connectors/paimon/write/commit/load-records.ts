@@ -4,8 +4,10 @@ import { baseName, joinUri } from "../../../../shared/storage/uri.ts";
 import type { Branch, TableHome } from "../../metadata/branch.ts";
 import { MetadataJson } from "../../metadata/json.ts";
 import type { Snapshot } from "../../metadata/snapshot.ts";
+import { hasPrimaryKey } from "../../model/schema.ts";
 import type { WritableHome, WriteSpec } from "../spec.ts";
-import { commitOf, type OurCommit } from "./history.ts";
+import { findMark, markInterval } from "./follower-marks.ts";
+import { commitOf, commitUserOf, type OurCommit } from "./history.ts";
 
 const FOLDERS = ["_trawl", "v1", "loads"];
 const NAME = /^[^-]+-(\d+)(?:\.json|-([^-]+))$/;
@@ -24,9 +26,12 @@ export async function recordTry(home: WritableHome, { job, run }: WriteSpec, sna
 }
 
 /** Replaces the records of this run's tries by that of the job's commit, if it has one. */
-export async function recordEnd(home: WritableHome, { job, run }: WriteSpec, committed?: Snapshot): Promise<void> {
+export async function recordEnd(home: WritableHome, spec: WriteSpec, committed?: Snapshot): Promise<void> {
   const { root, storage } = home;
-  if (committed !== undefined) {
+  const { job, run, interval, mode } = spec;
+  if (committed !== undefined && interval !== undefined) await markInterval(home, interval, committed.id);
+  // To repeat a compaction does no harm.
+  else if (committed !== undefined && mode !== "compact") {
     const uri = joinUri(root, ...FOLDERS, `${job}-${committed.id}.json`);
     await storage.put(uri, Buffer.from(JSON.stringify({ version: 1, properties: committed.properties })));
   }
@@ -36,13 +41,35 @@ export async function recordEnd(home: WritableHome, { job, run }: WriteSpec, com
   }
 }
 
+/** What tells a load from an earlier run of it. */
+export type LoadIdentity = Pick<WriteSpec, "job" | "run" | "interval"> & Partial<Pick<WriteSpec, "schema">>;
+
+/** Finds the job's commit without reading every snapshot, in a table that no release before these records could write. */
+export async function findRecordedCommit(
+  branch: Branch,
+  load: LoadIdentity,
+  latest: Snapshot | undefined,
+): Promise<OurCommit | undefined> {
+  if (latest === undefined) return undefined;
+  const records = await recordsOf(branch.home, load.job);
+  const mark = await findMark(branch.home, load.interval, latest);
+  for (const { snapshotId } of mark === undefined ? records : [...records, mark]) {
+    const snapshot = await branch.findSnapshot(snapshotId);
+    if (snapshot?.commitUser === commitUserOf(load.job)) return commitOf(snapshot);
+  }
+  if (mark !== undefined) return { facts: { rows: 0 } };
+  return records.length === 0
+    ? undefined
+    : findExpiredCommit(branch, load, (await branch.earliestSnapshot()) ?? latest);
+}
+
 /**
  * For a job that none of the kept snapshots belongs to. A record of a later snapshot than `oldestKept` does not count:
  * that commit was rolled back, or never made.
  */
 export async function findExpiredCommit(
   { home }: Branch,
-  { job, run }: Pick<WriteSpec, "job" | "run">,
+  { job, run, interval, schema }: LoadIdentity,
   oldestKept: Snapshot,
 ): Promise<OurCommit | undefined> {
   const expired = (await recordsOf(home, job)).filter(({ snapshotId }) => snapshotId < oldestKept.id);
@@ -53,7 +80,10 @@ export async function findExpiredCommit(
     return commitOf({ id: certain.snapshotId, properties: json.textMap("properties") });
   }
   const unsure = expired.find((record) => record.run !== run);
-  if (unsure === undefined) return undefined;
+  if (interval !== undefined && (await findMark(home, interval)) !== undefined) return { facts: { rows: 0 } };
+  // No later interval has been marked, so to apply these changes again by key leaves the same rows.
+  if (unsure === undefined || (interval !== undefined && schema !== undefined && hasPrimaryKey(schema)))
+    return undefined;
   throw invalidRequest(
     `An earlier run with this request id stopped while it committed snapshot ${unsure.snapshotId} of ${home.root}, ` +
       "which has expired, so it is unknown whether its rows were loaded. If the table lacks them, choose a new id.",

@@ -10,7 +10,7 @@ import { type AvroRecord, encodeRecords, MANIFEST, MANIFEST_LIST, type RecordTyp
 import { type FileEntry, statsRecord } from "./entries.ts";
 
 /** Near Java's 8 MB. */
-const ENTRIES_PER_MANIFEST = 10_000;
+export const ENTRIES_PER_MANIFEST = 10_000;
 
 /** The files under `manifest/` of one try at a commit. */
 export class ManifestWriter {

@@ -3,6 +3,7 @@
 import { mapAhead } from "../../../../shared/runtime/concurrency.ts";
 import { invalidRequest } from "../../../../shared/runtime/errors.ts";
 import { REQUESTS_AT_ONCE } from "../../../../shared/runtime/for-all.ts";
+import { choiceOption, type Options } from "../../../../shared/runtime/options.ts";
 import { isS3 } from "../../../../shared/storage/uri.ts";
 import type { Branch } from "../../metadata/branch.ts";
 import { formatMillis, type Snapshot } from "../../metadata/snapshot.ts";
@@ -12,9 +13,16 @@ import { idsNewestFirst, isOurs } from "./history.ts";
 
 /** More than a day, since a nightly job is about to commit just when its last commit is a day old. */
 const RECENT_HOURS = 36;
+/** A snapshot's property, which spares a follower reading thousands of its own snapshots for every interval. */
+export const ALONE_SINCE = "trawl-alone-since";
 const RISK = "On S3 such a writer can overwrite trawl's commit, and the loaded rows would be lost.";
 
-export async function checkNoRecentWriter(branch: Branch, latest: Snapshot | undefined): Promise<void> {
+export async function checkNoRecentWriter(
+  branch: Branch,
+  latest: Snapshot | undefined,
+  request: Options,
+): Promise<void> {
+  if (choiceOption(request, OTHER_WRITERS, ["stopped"]) !== undefined) return;
   const theirs = await otherCommit(branch, latest, 0, Date.now() - RECENT_HOURS * 3_600_000);
   if (theirs === undefined) return;
   throw invalidRequest(
@@ -37,14 +45,21 @@ export async function checkNoWriterSincePlan(
   );
 }
 
+/** The id from which all snapshots up to this one are known to be trawl's. It may be that of the next. */
+export function aloneSince(snapshot: Snapshot | undefined): number {
+  if (snapshot === undefined) return 1;
+  return isOurs(snapshot) ? Number(snapshot.properties[ALONE_SINCE] ?? snapshot.id) : snapshot.id + 1;
+}
+
 async function otherCommit(
   branch: Branch,
   latest: Snapshot | undefined,
   afterId: number,
   sinceMillis: number,
 ): Promise<Snapshot | undefined> {
-  if (!isS3(branch.home.root)) return undefined;
-  const snapshots = mapAhead(idsNewestFirst(latest, afterId), REQUESTS_AT_ONCE, (id) => branch.findSnapshot(id));
+  if (!isS3(branch.home.root) || latest === undefined) return undefined;
+  const ids = idsNewestFirst({ id: aloneSince(latest) - 1 }, afterId);
+  const snapshots = mapAhead(ids, REQUESTS_AT_ONCE, (id) => branch.findSnapshot(id));
   for await (const snapshot of snapshots) {
     if (snapshot === undefined || snapshot.timeMillis < sinceMillis) break;
     if (!isOurs(snapshot)) return snapshot;

@@ -10,6 +10,7 @@ import org.apache.paimon.data.BinaryVector;
 import org.apache.paimon.data.Blob;
 import org.apache.paimon.data.BlobData;
 import org.apache.paimon.data.InternalArray;
+import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.data.variant.GenericVariant;
 import org.apache.paimon.data.variant.Variant;
 import org.apache.paimon.deletionvectors.Bitmap64DeletionVector;
@@ -23,8 +24,10 @@ import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.manifest.FileKind;
 import org.apache.paimon.manifest.IndexManifestEntry;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.query.LocalTableQuery;
 import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.sink.CommitMessageImpl;
+import org.apache.paimon.table.sink.RowKeyExtractor;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.IncrementalSplit;
 import org.apache.paimon.table.source.Split;
@@ -43,8 +46,27 @@ final class Since20 {
                 json -> GenericVariant.fromJson(json.toString()), variant -> spellVariant((Variant) variant)));
         Reads.framed = SplitSerializer::serialize;
         Reads.earlierSide = Since20::earlierSide;
+        Oracle.COMMANDS.put("lookup", Since20::lookup);
         Writes.add("delete-positions", Since20::deletePositions);
         Writes.add("compact-columns", Since20::compactColumns);
+    }
+
+    /** Finds each record's key as a lookup join does: in the bucket of its hash, and in the newest file that has it. */
+    private static Object lookup(Json command) throws Exception {
+        FileStoreTable table = command.table();
+        RowKeyExtractor keys = table.createRowKeyExtractor();
+        List<Object> rows = new ArrayList<>();
+        try (LocalTableQuery query = table.newLocalTableQuery().withIOManager(Writes.SPILL)) {
+            for (DataSplit split : Writes.dataSplits(table)) {
+                query.refreshFiles(split.partition(), split.bucket(), List.of(), split.dataFiles());
+            }
+            for (Json record : command.list("records")) {
+                keys.setRecord(Values.parseRow(record.get("row").node(), table.rowType()));
+                InternalRow row = query.lookup(keys.partition(), keys.bucket(), keys.trimmedPrimaryKey());
+                rows.add(row == null ? null : Values.spellRow(row, table.rowType()).values());
+            }
+        }
+        return Map.of("rows", rows);
     }
 
     /** A diff from nothing to the files of a diff's start, which gives the rows that Java compared with. */
