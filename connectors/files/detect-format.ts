@@ -9,7 +9,10 @@ import {
 import { FORMAT_NAMES, type FormatName } from "../../formats/registry.ts";
 import { bufferOf } from "../../shared/columns/column.ts";
 import { notSupported, TrawlError } from "../../shared/runtime/errors.ts";
+import { SAVED_INPUT } from "../../shared/storage/standard-input.ts";
 import type { FileInfo, InputFile, Storage } from "../../shared/storage/storage.ts";
+import { baseName } from "../../shared/storage/uri.ts";
+import { withoutQuery } from "../../shared/storage/web/url.ts";
 import { adviseOnePartition } from "./partitions.ts";
 
 const named = (extensions: string): RegExp => new RegExp(`\\.(${extensions})${WRAPPED_ENDINGS}$`, "i");
@@ -41,6 +44,8 @@ export async function detectFormat(files: readonly FileInfo[], storage: Storage)
   const input = storage.open(files[0]);
   const format = await formatOfContent(input).finally(() => input.close());
   if (format !== undefined) return format;
+  // A pipe has no name that could say so.
+  if (baseName(input.uri) === SAVED_INPUT) return "csv";
   throw new TrawlError("INVALID_REQUEST", `Cannot tell the format of ${input.uri}. Name it with ${NAME_THE_FORMAT}.`);
 }
 
@@ -48,19 +53,19 @@ export async function detectFormat(files: readonly FileInfo[], storage: Storage)
 export function checkOneFormat(files: readonly FileInfo[]): FormatName | undefined {
   const known = files.find((file) => formatOfName(file.uri) !== undefined);
   const format = known && formatOfName(known.uri);
-  if (format === undefined || files.every((file) => EXTENSIONS[format].test(file.uri))) return format;
+  if (format === undefined || files.every((file) => EXTENSIONS[format].test(withoutQuery(file.uri)))) return format;
   throw mixedFormats(files);
 }
 
 /** The glob that it advises is for the format with the most bytes, and has every ending that those files have. */
 function mixedFormats(files: readonly FileInfo[]): TrawlError {
   const kinds = (Object.keys(EXTENSIONS) as FormatName[]).map((format) => {
-    const own = files.filter(({ uri }) => EXTENSIONS[format].test(uri));
+    const own = files.filter(({ uri }) => EXTENSIONS[format].test(withoutQuery(uri)));
     return { format, own, weight: own.reduce((sum, { size }) => sum + size + 1, 0) };
   });
   const { format, own } = kinds.reduce((most, kind) => (kind.weight > most.weight ? kind : most));
-  const others = files.filter(({ uri }) => !EXTENSIONS[format].test(uri));
-  const endings = [...new Set(own.map(({ uri }) => EXTENSIONS[format].exec(uri)?.[0]))];
+  const others = files.filter(({ uri }) => !EXTENSIONS[format].test(withoutQuery(uri)));
+  const endings = [...new Set(own.map(({ uri }) => EXTENSIONS[format].exec(withoutQuery(uri))?.[0]))];
   const glob = `**/*${endings.length === 1 ? endings[0] : `{${endings}}`}`;
   // Almost any text passes for CSV, so only a format that checks its magic number may be advised for all.
   const canCheck = format in MAGIC && others.every(({ uri }) => formatOfName(uri) === undefined);
@@ -74,7 +79,7 @@ function mixedFormats(files: readonly FileInfo[]): TrawlError {
 }
 
 function formatOfName(uri: string): FormatName | undefined {
-  return (Object.keys(EXTENSIONS) as FormatName[]).find((name) => EXTENSIONS[name].test(uri));
+  return (Object.keys(EXTENSIONS) as FormatName[]).find((name) => EXTENSIONS[name].test(withoutQuery(uri)));
 }
 
 /** Almost any text passes for CSV, so this never says so. */

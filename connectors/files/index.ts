@@ -1,5 +1,5 @@
-import { type Access, openStorage } from "../../shared/storage/open-storage.ts";
-import { resolveLocation } from "../../shared/storage/uri.ts";
+import { type Access, openStorageWithWeb } from "../../shared/storage/open-storage.ts";
+import { resolveFileLocation } from "../../shared/storage/uri.ts";
 import type { Entry, Source } from "../source.ts";
 import { listEntries } from "./listing.ts";
 import { openFiles } from "./open.ts";
@@ -12,6 +12,6 @@ export const files: Source<FilesSpec, FilesUnit> = { open: openFiles, planRest, 
 
 async function list(source: string, access: Access): Promise<Entry[]> {
   await checkAnyFormatTakes(access.options);
-  const { uri, options } = resolveLocation(source, access.options);
-  return listEntries(uri, openStorage({ ...access, options }));
+  const { uri, options } = resolveFileLocation(source, access.options);
+  return listEntries(uri, openStorageWithWeb({ ...access, options }));
 }

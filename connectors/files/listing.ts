@@ -4,6 +4,7 @@ import { type Field, field, INT64, UTF8 } from "../../shared/columns/types.ts";
 import { columnOf, type Scalar } from "../../shared/columns/values/scalar.ts";
 import { type FileInfo, MAX_LISTED, type Storage, tooManyListed } from "../../shared/storage/storage.ts";
 import { baseName, compareUtf8 } from "../../shared/storage/uri.ts";
+import { isWeb } from "../../shared/storage/web/url.ts";
 import type { Entry, SourceBatch } from "../source.ts";
 import { FileFinder } from "./finder.ts";
 import { type Cursor, encodeCursor } from "./spec.ts";
@@ -43,7 +44,7 @@ function rowOf({ uri, size, etag, modifiedMs }: FileInfo): Record<string, Scalar
 
 /** A folder's own files and subfolders by name, or the files that a path or glob names by URI. */
 export async function listEntries(uri: string, storage: Storage): Promise<Entry[]> {
-  const { files, folders } = await storage.list(uri);
+  const { files, folders } = isWeb(uri) ? { files: [], folders: [] } : await storage.list(uri);
   if (files.length + folders.length === 0) {
     return (await findAll(uri, storage)).map((file) => fileEntry(file.uri, file));
   }

@@ -5,9 +5,9 @@ import { NO_BYTES } from "../../shared/columns/column.ts";
 import { mapAhead } from "../../shared/runtime/concurrency.ts";
 import { hasCode, notSupported, TrawlError } from "../../shared/runtime/errors.ts";
 import { inMemory } from "../../shared/storage/in-memory.ts";
-import { type Access, openStorage } from "../../shared/storage/open-storage.ts";
+import { type Access, openStorageWithWeb } from "../../shared/storage/open-storage.ts";
 import type { FileInfo, InputFile, Storage } from "../../shared/storage/storage.ts";
-import { isS3 } from "../../shared/storage/uri.ts";
+import { isRemote } from "../../shared/storage/uri.ts";
 import type { FilesSpec } from "./spec.ts";
 
 /** Up to this size one request for a whole object is cheaper than one for its footer and more for its columns. */
@@ -25,7 +25,7 @@ export interface Decoder {
 export async function decoderFor(spec: FilesSpec, access: Access): Promise<Decoder> {
   const { format, fileFields, otherSpellings = [], together } = spec;
   const how = { options: access.options, planned: [...fileFields, ...otherSpellings], together };
-  return { storage: openStorage(access), format: await loadFormat(format as FormatName), how };
+  return { storage: openStorageWithWeb(access), format: await loadFormat(format as FormatName), how };
 }
 
 /**
@@ -84,7 +84,7 @@ export function explainMissing(error: unknown): never {
 }
 
 function filesAhead(files: readonly FileInfo[]): number {
-  if (!files.some((file) => isS3(file.uri))) return 1;
+  if (!files.some((file) => isRemote(file.uri))) return 1;
   return files.every((file) => file.size <= SMALL_OBJECT_BYTES) ? SMALL_OBJECTS_AHEAD : LARGE_OBJECTS_AHEAD;
 }
 

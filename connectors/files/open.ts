@@ -1,7 +1,9 @@
 // Settles what a scan of files reads: its paths, its format and its columns.
+
 import type { Options } from "../../shared/runtime/options.ts";
-import { type Access, openStorage } from "../../shared/storage/open-storage.ts";
+import { type Access, openStorageWithWeb } from "../../shared/storage/open-storage.ts";
 import { resolveLocations } from "../../shared/storage/uri.ts";
+import { isWeb } from "../../shared/storage/web/url.ts";
 import type { SourceRequest, Table } from "../source.ts";
 import { LISTING_FIELDS } from "./listing.ts";
 import { explainMissing } from "./open-file.ts";
@@ -16,12 +18,12 @@ export async function openFiles({ sources }: SourceRequest, given: Access): Prom
   await checkAnyFormatTakes(given.options);
   const { format, ...settings } = parseOptions(given.options);
   const { uris: resolved, options } = resolveLocations(sources, { ...settings.implied, ...given.options });
-  const uris = resolved.map((uri, i) => (sources[i].endsWith("/") && uri !== "/" ? `${uri}/` : uri));
+  const uris = resolved.map((uri, i) => (sources[i].endsWith("/") && uri !== "/" && !isWeb(uri) ? `${uri}/` : uri));
   const implied: Options = Object.fromEntries(
     Object.entries(options).filter(([name, value]) => given.options[name] !== value),
   );
   const access = { ...given, options };
-  const storage = openStorage(access);
+  const storage = openStorageWithWeb(access);
   const isListing = format === "listing";
   if (isListing) checkFormatTakes(options, format, []);
   const committed = new CommittedFiles({ ...settings, paths: { uris }, storage, access, isUnguarded: isListing });

@@ -1,10 +1,12 @@
 // Settles the format and the columns of a scan from a sample of its folders and files. It is given neither the filter
 // nor the limit, so the same paths and options always have the same schema.
+
 import type { FileSchema } from "../../formats/format.ts";
 import { type FormatName, loadFormat } from "../../formats/registry.ts";
 import type { Field } from "../../shared/columns/types.ts";
 import { hasCode, TrawlError } from "../../shared/runtime/errors.ts";
 import type { Options } from "../../shared/runtime/options.ts";
+import { redactUris } from "../../shared/runtime/redact.ts";
 import type { Storage } from "../../shared/storage/storage.ts";
 import { detectFormat } from "./detect-format.ts";
 import { evenSample } from "./even-sample.ts";
@@ -90,7 +92,7 @@ export async function sampleSchema(found: Found, request: SampleRequest): Promis
     together,
     rowCounts,
     partitions,
-    warnings: warnings.slice(0, MAX_FORMAT_WARNINGS),
+    warnings: warnings.slice(0, MAX_FORMAT_WARNINGS).map(redactUris),
   };
 }
 

@@ -14,7 +14,10 @@ export function redactUris(text: string): string {
   return text
     .replace(/(\b(?!s3[an]?:|oss:|file:)[a-z][a-z\d+]{1,20}:\/\/)\S{1,1024}@/gi, "$1***@")
     .replace(/(\b[a-z][a-z\d+]{1,20}(?::\/?|\/\/))[^\s/:@]{1,256}:(?!\/)\S{1,1024}@/gi, "$1***@") // A mistyped URI.
-    .replace(/([?&][\w.-]{0,40}(?:secret|password|token|signature|properties)[\w.-]{0,40}=)[^&\s]*/gi, "$1***");
+    .replace(
+      /([?&](?:sig|(?:api[-_]?)?key|[\w.-]{0,40}(?:secret|password|token|signature|properties)[\w.-]{0,40})=)[^&\s]*/gi,
+      "$1***",
+    );
 }
 
 /** Connectors quote no secret themselves. This is for the words of a library or a server that they pass on. */

@@ -1,11 +1,13 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { unescape as percentDecode } from "node:querystring";
 import { TrawlError } from "../runtime/errors.ts";
 import type { Options } from "../runtime/options.ts";
 import { parseEndpoint } from "./s3/settings.ts";
 import { isS3 } from "./uri.ts";
+import { isWeb, withoutQuery } from "./web/url.ts";
 
-/** Bounds what a request reaches. Entries are local folders, `s3://` prefixes and `http(s)://` S3 endpoints. */
+/** Bounds what a request reaches. Entries are local folders, `s3://` prefixes and `http(s)://` S3 endpoints or web folders. */
 export class AllowList {
   private readonly prefixes: string[] = [];
   private readonly endpoints: string[] = [];
@@ -22,11 +24,26 @@ export class AllowList {
 
   /** The message is the same whether or not anything is there, and does not say where a link leads. */
   check(uri: string, options: Options): void {
+    if (isWeb(uri)) this.checkUrl(withoutQuery(uri));
+    else this.checkPath(uri, options);
+  }
+
+  private checkPath(uri: string, options: Options): void {
     if (isS3(uri)) this.checkEndpoint(options["s3.endpoint"]);
     // S3 takes `..` in a key literally, but a proxy or another store may not.
     const climbs = isS3(uri) && uri.split(/[/\\]/).includes("..");
     const target = asFolder(isS3(uri) ? uri : realPath(uri));
     if (climbs || !this.prefixes.some((prefix) => target.startsWith(prefix))) throw notAllowed(uri);
+  }
+
+  private checkUrl(url: string): void {
+    // Beside `s3://` prefixes a bare host is their endpoint, whose other buckets must stay out of reach even if public.
+    const hasBuckets = this.prefixes.some(isS3);
+    const folders = this.endpoints.filter((entry) => !hasBuckets || new URL(entry).pathname !== "/");
+    // A server may decode the path, or drop what follows a semicolon, before it resolves `..`.
+    const climbs = /(^|[/\\])\.\.([/\\;]|$)|%(2e|2f|5c)/i.test(percentDecode(url));
+    if (climbs || !folders.some((entry) => asFolder(url).startsWith(asFolder(entry.replace(/\/\*$/, "")))))
+      throw notAllowed(url);
   }
 
   /** Otherwise a request could have the server call any host, signed with the server's own credentials. */

@@ -41,7 +41,7 @@ export class LocalStorage implements Storage {
     if (stats.isFile()) return describe(uri, stats);
     throw new TrawlError(
       "INVALID_REQUEST",
-      `${uri} is a pipe or a device, which cannot be read twice. Save it to a file.`,
+      `${uri} is a pipe or a device, which cannot be read twice. Save it to a file, or pipe it in: - stands for standard input.`,
     );
   }
 

@@ -6,7 +6,8 @@ import { readMeter } from "./read-meter.ts";
 import type { KeyIssuer } from "./s3/expiring-keys.ts";
 import { S3_OPTIONS } from "./s3/settings.ts";
 import type { FileInfo, InputFile, Listing, ListOptions, Storage } from "./storage.ts";
-import { isS3 } from "./uri.ts";
+import { isRemote, isS3 } from "./uri.ts";
+import { isWeb } from "./web/url.ts";
 import type { OutputFile, StorageWriter, WritableStorage } from "./writable.ts";
 
 /** What one request may use and reach. */
@@ -26,6 +27,11 @@ export function openStorage(access: Access): Storage {
   return new RoutingStorage(access);
 }
 
+/** Also reads files on web servers. Only a user may name those: a path inside a table must not make trawl call a host. */
+export function openStorageWithWeb(access: Access): Storage {
+  return new RoutingStorage(access, true);
+}
+
 export function openWritableStorage(access: Access): WritableStorage {
   return new RoutingWriter(access);
 }
@@ -35,8 +41,12 @@ class RoutingStorage implements Storage {
   private readonly allowList?: AllowList;
   private readonly local: LocalStorage;
   private s3?: Promise<Storage>;
+  private web?: Promise<Storage>;
 
-  constructor(protected readonly access: Access) {
+  constructor(
+    protected readonly access: Access,
+    private readonly readsWeb = false,
+  ) {
     this.allowList = access.allow && new AllowList(access.allow);
     this.local = new LocalStorage(access.signal);
   }
@@ -73,7 +83,7 @@ class RoutingStorage implements Storage {
     return {
       uri: file.uri,
       size: file.size,
-      remote: isS3(file.uri),
+      remote: isRemote(file.uri),
       read: async (offset, length, into) => {
         opening ??= openInStore();
         readMeter.bytes += length;
@@ -88,13 +98,19 @@ class RoutingStorage implements Storage {
 
   protected check(uri: string): void {
     const [scheme] = /^[a-z][a-z0-9+.-]*:\/\//i.exec(uri) ?? [];
-    if (scheme !== undefined && !isS3(uri)) throw notSupported(`Files at ${scheme} cannot be read.`);
+    if (scheme !== undefined && !(this.readsWeb ? isRemote : isS3)(uri))
+      throw notSupported(`Files at ${scheme} cannot be read.`);
     this.allowList?.check(uri, this.access.options);
   }
 
   private async storeOf(uri: string): Promise<Storage> {
     const { options, signal } = this.access;
     this.check(uri);
+    if (isWeb(uri)) {
+      const check = (url: string): void => this.check(url);
+      this.web ??= import("./web/web-storage.ts").then(({ WebStorage }) => new WebStorage({ signal, check }));
+      return this.web;
+    }
     if (!isS3(uri)) return this.local;
     this.s3 ??= import("./s3/s3-storage.ts").then(
       ({ S3Storage }) => new S3Storage(options, signal, this.access.keyIssuer),

@@ -1,5 +1,5 @@
 // For streams: units of equally many rows, and equally many for each stream. A cut may fall inside a row group.
-import { isS3 } from "../../../shared/storage/uri.ts";
+import { isRemote } from "../../../shared/storage/uri.ts";
 import type { PlannedUnit } from "../../source.ts";
 import { UNITS_PER_STREAM } from "../../stream-units.ts";
 import { SMALL_OBJECT_BYTES } from "../open-file.ts";
@@ -25,7 +25,7 @@ interface Wishes {
 export function unitsPerStream(pieces: readonly Piece[], { streams, share, unitBytes, format }: Wishes): number {
   const bytes = pieces.reduce((sum, piece) => sum + piece.bytes, 0) / streams;
   const isDearToCut =
-    format === "parquet" && pieces.some(({ file }) => isS3(file.uri) && file.size > SMALL_OBJECT_BYTES);
+    format === "parquet" && pieces.some(({ file }) => isRemote(file.uri) && file.size > SMALL_OBJECT_BYTES);
   const affordable = Math.max(bytes / REMOTE_PARQUET.unitBytes, REMOTE_PARQUET.minUnitsPerStream);
   const fine = Math.min(UNITS_PER_STREAM * share, isDearToCut ? affordable : UNITS_PER_STREAM);
   const parts = pieces.reduce((sum, { rows = 0 }) => sum + Math.max(rows / MIN_PART_ROWS, 1), 0);

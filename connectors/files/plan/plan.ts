@@ -2,7 +2,7 @@
 import { columnsOf } from "../../../shared/predicate/rewrite.ts";
 import { notSupported } from "../../../shared/runtime/errors.ts";
 import { forAll } from "../../../shared/runtime/for-all.ts";
-import { type Access, openStorage } from "../../../shared/storage/open-storage.ts";
+import { type Access, openStorageWithWeb } from "../../../shared/storage/open-storage.ts";
 import { changedDuringScan, type Storage } from "../../../shared/storage/storage.ts";
 import type { Plan, PlanHints, PlanTask, Selection, UnitPage } from "../../source.ts";
 import { evenSample } from "../even-sample.ts";
@@ -60,7 +60,7 @@ export async function planFiles(
     pruning: cutter.pruning,
     size: isQuick ? QUICK_PAGE : WHOLE_PAGE,
     pace: isQuick ? "frugal" : "eager",
-    beforeRepeat: schema && (() => checkSampleStands(schema, openStorage(access))),
+    beforeRepeat: schema && (() => checkSampleStands(schema, openStorageWithWeb(access))),
   });
   const found: CommittedPage = (await pages.next()).value;
   await pages.return(undefined);
@@ -84,7 +84,7 @@ export async function* planRest(task: PlanTask<FilesSpec>, given: Access): Async
   const access = { ...given, options: { ...given.options, ...implied } };
   const { partitioning, allowsTables } = parseOptions(access.options);
   const isUnguarded = format === "listing";
-  const storage = openStorage(access);
+  const storage = openStorageWithWeb(access);
   const committed = new CommittedFiles({ paths: { roots }, storage, access, partitioning, allowsTables, isUnguarded });
   const cutter = new PageCutter(task, basis, access);
   const pace = task.selection.limit === undefined ? "eager" : "frugal";

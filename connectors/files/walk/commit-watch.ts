@@ -6,6 +6,7 @@ import { forAll } from "../../../shared/runtime/for-all.ts";
 import type { Access } from "../../../shared/storage/open-storage.ts";
 import type { FileInfo, Listing, Storage } from "../../../shared/storage/storage.ts";
 import { baseName, folderAndAbove, isS3, joinUri } from "../../../shared/storage/uri.ts";
+import { isWeb } from "../../../shared/storage/web/url.ts";
 import { type Glimpse, glance, mayHold } from "../table-folders.ts";
 
 const OWN_FOLDER = "_trawl";
@@ -55,7 +56,7 @@ export class CommitWatch {
 
   /** Has `refresh` read these folders' logs. */
   watch(folders: readonly string[]): void {
-    for (const folder of folders) if (!this.states.has(folder)) this.states.set(folder, NO_COMMITS);
+    for (const folder of folders) if (!this.states.has(folder) && !isWeb(folder)) this.states.set(folder, NO_COMMITS);
   }
 
   /** For folders that a link leads into, since no name tells whether a walk will come to them again. */

@@ -1,8 +1,10 @@
 // Stands between the listing and a scan's rows: it refuses the files of tables, and those of half a commit.
+
 import { TrawlError } from "../../../shared/runtime/errors.ts";
 import { realPath } from "../../../shared/storage/allow-list.ts";
 import type { FileInfo, Storage } from "../../../shared/storage/storage.ts";
-import { baseName, folderAndAbove, isS3, joinUri, parentOf } from "../../../shared/storage/uri.ts";
+import { baseName, folderAndAbove, isRemote, isS3, joinUri, parentOf } from "../../../shared/storage/uri.ts";
+import { isWeb } from "../../../shared/storage/web/url.ts";
 import {
   type Glimpse,
   glance,
@@ -34,6 +36,7 @@ export class FolderGuard {
 
   /** Before the folder of a path is listed: looks at it and at all those above it, at once. */
   async approach(folder: string): Promise<void> {
+    if (isWeb(folder)) return;
     await this.followLink(folder);
     const real = this.linked.get(folder);
     if (real !== undefined) this.commits.keepAlways(folderAndAbove(real));
@@ -42,7 +45,7 @@ export class FolderGuard {
 
   /** Before any folder is listed, since a link may lead into the middle of a table or of a target. */
   async followLink(folder: string): Promise<void> {
-    const real = isS3(folder) ? folder : realPath(folder);
+    const real = isRemote(folder) ? folder : realPath(folder);
     if (real === folder) return;
     this.linked.set(folder, real);
     const parent = parentOf(folder) as string;
@@ -61,6 +64,8 @@ export class FolderGuard {
     wanted: readonly FileInfo[],
     isForSample = false,
   ): Promise<readonly FileInfo[]> {
+    // A web server lists nothing, so it shows no markers.
+    if (isWeb(folder)) return wanted;
     if (isForSample && listing.isCut) {
       const shown = { files: listing.files, folders: listing.folders };
       this.commits.afterListing(folder, shown);

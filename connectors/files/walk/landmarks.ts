@@ -4,7 +4,7 @@ import { opendir, stat } from "node:fs/promises";
 import { crc32 } from "node:zlib";
 import { sourceChanged } from "../../../shared/runtime/errors.ts";
 import type { Storage } from "../../../shared/storage/storage.ts";
-import { folderAndAbove, isS3, joinUri, parentOf } from "../../../shared/storage/uri.ts";
+import { folderAndAbove, isRemote, isS3, joinUri, parentOf } from "../../../shared/storage/uri.ts";
 import { ignoreDenial } from "../table-folders.ts";
 import type { Folder, Folders } from "./folders.ts";
 import type { Place } from "./reach.ts";
@@ -40,7 +40,7 @@ export class Landmarks {
     const known = before === undefined ? {} : await this.check(before);
     if (end === undefined) return undefined;
     const { root, after } = end;
-    if (isS3(after)) return { root, folders: {}, object: lastFile && isS3(lastFile) ? lastFile : undefined };
+    if (isRemote(after)) return { root, folders: {}, object: lastFile && isS3(lastFile) ? lastFile : undefined };
     const folders: Record<string, Tally> = {};
     for (const folder of this.wayTo(root, parentOf(after.replace(/(?<=.)\/$/, "")) ?? after)) {
       folders[folder.uri] = (root === before?.root && known[folder.uri]) || (await this.tally(folder));

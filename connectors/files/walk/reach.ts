@@ -1,6 +1,6 @@
 // Tells from names alone which paths of a scan lead to a folder or a file. So a walk need not remember what it has seen.
 import { realPath } from "../../../shared/storage/allow-list.ts";
-import { baseName, compareUtf8, folderAndAbove, isS3, parentOf } from "../../../shared/storage/uri.ts";
+import { baseName, compareUtf8, folderAndAbove, isRemote, parentOf } from "../../../shared/storage/uri.ts";
 import type { Glob } from "../glob.ts";
 import type { Folder, FoundFile } from "./folders.ts";
 
@@ -71,7 +71,7 @@ export class Reach {
 
 /** A listing leaves out a link to a folder that it is in, but a later path may name it. */
 function isLinkBack(folder: string): boolean {
-  if (isS3(folder)) return false;
+  if (isRemote(folder)) return false;
   const real = realPath(folder);
   return real !== folder && folderAndAbove(parentOf(folder) as string).some((outer) => realPath(outer) === real);
 }

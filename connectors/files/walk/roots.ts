@@ -1,7 +1,9 @@
 // What one path of a request names: a file, or a folder and a glob to match inside it.
+
 import { type ErrorData, hasCode } from "../../../shared/runtime/errors.ts";
 import { type FileInfo, LISTING_PAGE, type Storage } from "../../../shared/storage/storage.ts";
 import { isS3 } from "../../../shared/storage/uri.ts";
+import { isWeb, withoutQuery } from "../../../shared/storage/web/url.ts";
 import { looksLikeGlob } from "../glob.ts";
 import { enterPartition, isPartitionFolder, type Partition } from "../partitions.ts";
 
@@ -19,7 +21,7 @@ export interface Root {
 
 export async function resolveRoot(uri: string, storage: Storage, partitioning: boolean): Promise<Root> {
   const { file, denial } = await fileAt(uri, storage);
-  const segments = uri.replace(/\/$/, "/**").split("/");
+  const segments = (isWeb(uri) ? withoutQuery(uri) : uri.replace(/\/$/, "/**")).split("/");
   const literal = file === undefined ? await countLiteralSegments(segments, storage) : segments.length - 1;
   // The partition folders that a path ends in count too, so that a glob means the same when a shell expands it.
   let first = literal;
@@ -35,6 +37,7 @@ export async function resolveRoot(uri: string, storage: Storage, partitioning: b
 }
 
 async function fileAt(uri: string, storage: Storage): Promise<Pick<Root, "file" | "denial">> {
+  if (isWeb(uri)) return { file: await storage.stat(uri) };
   if (uri.endsWith("/")) return {};
   try {
     const file = await storage.stat(uri);

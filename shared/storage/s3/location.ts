@@ -40,6 +40,15 @@ export function resolveOssPath(path: string, options: Options): Location {
   throw invalidRequest("oss:// is reached through its S3-compatible endpoint. Give that as the option s3.endpoint.");
 }
 
+/** Whether a URL is on AWS or on the configured endpoint, and needs our credentials since it has no signature of its own. */
+export function isS3Url(url: string, options: Options): boolean {
+  const [, scheme, host] = /^(\w+:\/\/)([^/?#]*)/.exec(url.toLowerCase()) ?? [];
+  if (/\?(.*&)?(x-amz-)?signature=/i.test(url)) return false;
+  const { endpoint } = parseSettings(options);
+  const isOnEndpoint = endpoint?.startsWith(scheme) && `.${host}`.endsWith(`.${endpoint.slice(scheme.length)}`);
+  return isOnEndpoint || isExpressHost(host) || (AWS_HOST.test(host) && endpoint === undefined);
+}
+
 /** An object's URL on AWS or on the configured endpoint. No other host is ever sent credentials. */
 export function resolveS3Url(scheme: string, rest: string, options: Options): Location {
   const host = rest.split("/", 1)[0].toLowerCase();
@@ -61,7 +70,7 @@ export function resolveS3Url(scheme: string, rest: string, options: Options): Lo
   else if (aws !== null && endpoint === undefined) bucketAndKey = aws[1] === undefined ? path.slice(1) : aws[1] + path;
   else {
     throw invalidRequest(
-      `${scheme}://${host} is not the S3 endpoint in use, and plain HTTP files are not read. ` +
+      `${scheme}://${host} is not the S3 endpoint in use, and only the files of a scan may be on a web server. ` +
         `For an S3 store, give s3://BUCKET/KEY and the option s3.endpoint=${scheme}://${host}.`,
     );
   }
