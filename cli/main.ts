@@ -2,6 +2,7 @@
 import { CommanderError } from "commander";
 import { TrawlError } from "../shared/runtime/errors.ts";
 import { createProgram } from "./program.ts";
+import { saveStandardInput } from "./standard-input.ts";
 import { tell } from "./terminal.ts";
 
 const EXIT = { failure: 1, wrongRequest: 2 };
@@ -26,4 +27,7 @@ process.removeAllListeners("warning");
 process.on("uncaughtException", fail);
 process.stderr.on("error", () => {});
 
-createProgram().parseAsync().catch(fail);
+createProgram()
+  .hook("preAction", (_, command) => saveStandardInput(command))
+  .parseAsync()
+  .catch(fail);

@@ -10,7 +10,6 @@ import { addServerCommands } from "./commands/servers.ts";
 import { addSqlCommand } from "./commands/sql.ts";
 import { addWorkersCommand } from "./commands/workers.ts";
 import { addHelpExamples } from "./help-examples.ts";
-import { saveStandardInput } from "./standard-input.ts";
 import { tell } from "./terminal.ts";
 
 /** Throws a CommanderError where commander would exit. */
@@ -33,7 +32,6 @@ export function createProgram(): Command {
             .replaceAll("\n", " "),
         ),
     });
-  program.hook("preAction", (_, command) => saveStandardInput(command));
   addScanCommand(program);
   addSqlCommand(program);
   addLoadCommand(program);
