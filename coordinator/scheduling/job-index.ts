@@ -8,7 +8,7 @@ import { ignoring, messageOf } from "../../shared/runtime/errors.ts";
 import type { Log } from "../../shared/runtime/log.ts";
 import { type Caller, mayUse } from "../../shared/server/caller.ts";
 import { type JobPage, type JobSearch, matches, pageOf } from "./job-search.ts";
-import { excessOf, type Known, knownOf } from "./known-job.ts";
+import { excessOf, type Known, knownOf, type Pace } from "./known-job.ts";
 
 const SWEEP_MS = 2_500;
 /** Of jobs that had a plan, and as many again of requests that failed before they had one. */
@@ -98,6 +98,11 @@ export class JobIndex {
     const counts = Object.fromEntries(JOB_STATUSES.map((status) => [status, 0])) as Record<JobStatus, number>;
     for (const known of this.known.values()) if (mayUse(caller, known)) counts[known.status]++;
     return counts;
+  }
+
+  /** Of all running jobs that the caller may see, and as fresh as `counts`. */
+  paces(caller: Caller): Pace[] {
+    return this.where((known) => mayUse(caller, known)).flatMap(({ pace }) => pace ?? []);
   }
 
   /** Finds only what the caller may see. A page can be short, if a job changed or went while it was read. */

@@ -12,21 +12,32 @@ export interface JobSearch {
   /** A part of the job's source, target or query, in any letter case. */
   readonly source?: string;
   readonly idPrefix?: string;
+  /** Newest first by default. By `activity`, running jobs come first, and a finished job counts from its end. */
+  readonly order?: "activity";
   readonly limit: number;
   /** The `nextPage` of the page before. */
   readonly page?: string;
 }
 
 export interface JobPage {
-  /** Newest first. */
   readonly jobs: JobRecord[];
   /** The matches on all pages. */
   readonly total: number;
   /** Absent on the last page. It names a place in the order, so jobs that come or go meanwhile shift no page. */
   readonly nextPage?: string;
+  /** Absent on the first page, and empty if the page before is the first. */
+  readonly previousPage?: string;
+  /** The matches on the pages before. */
+  readonly skipped: number;
 }
 
-type Place = Pick<Known, "createdAt" | "id">;
+interface Place {
+  readonly time: number;
+  readonly id: string;
+}
+
+/** Later than any job's time, so that running jobs come first. */
+const FAR_FUTURE = 1e14;
 
 export function matches(known: Known, caller: Caller, { states, user, source, idPrefix }: JobSearch): boolean {
   return (
@@ -38,23 +49,34 @@ export function matches(known: Known, caller: Caller, { states, user, source, id
   );
 }
 
-export function newestFirst(a: Place, b: Place): number {
-  return b.createdAt - a.createdAt || Number(a.id > b.id) - Number(a.id < b.id);
+function latestFirst(a: Place, b: Place): number {
+  return b.time - a.time || Number(a.id > b.id) - Number(a.id < b.id);
+}
+
+function timeOf({ createdAt, lastEventAt, status }: Known, order: JobSearch["order"]): number {
+  if (order !== "activity") return createdAt;
+  return status === "running" ? FAR_FUTURE + createdAt : lastEventAt;
 }
 
 export function pageOf(
   matching: readonly Known[],
-  { limit, page }: JobSearch,
+  { limit, page, order }: JobSearch,
 ): Omit<JobPage, "jobs"> & { readonly ids: string[] } {
+  const places = matching.map((known) => ({ id: known.id, time: timeOf(known, order) })).sort(latestFirst);
   const after = page ? placeOf(page) : undefined;
-  const rest = matching.filter((known) => after === undefined || newestFirst(after, known) < 0).sort(newestFirst);
-  const last = rest.length > limit ? rest[limit - 1] : undefined;
-  const ids = rest.slice(0, limit).map(({ id }) => id);
-  return { ids, total: matching.length, nextPage: last && `${last.createdAt}-${last.id}` };
+  const skipped = after === undefined ? 0 : places.filter((place) => latestFirst(after, place) >= 0).length;
+  const pageFrom = (start: number): string => (start > 0 ? `${places[start - 1].time}-${places[start - 1].id}` : "");
+  return {
+    ids: places.slice(skipped, skipped + limit).map(({ id }) => id),
+    total: places.length,
+    skipped,
+    nextPage: skipped + limit < places.length ? pageFrom(skipped + limit) : undefined,
+    previousPage: after && pageFrom(skipped - limit),
+  };
 }
 
 function placeOf(page: string): Place {
   const parts = /^(\d+(?:\.\d+)?)-([\da-f]+)$/.exec(page);
   if (parts === null) throw invalidRequest("The page token is not one that a list of jobs gave.");
-  return { createdAt: Number(parts[1]), id: parts[2] };
+  return { time: Number(parts[1]), id: parts[2] };
 }

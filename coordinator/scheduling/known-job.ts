@@ -1,19 +1,33 @@
 import type { FollowerRecord } from "../../shared/jobs/follower-record.ts";
 import {
   awaitsRepeat,
+  finishedAtOf,
   isUnfinished,
   isUnplanned,
   isUnread,
   type JobRecord,
   type JobStatus,
+  outlineOf,
   progressOf,
   seenAtOf,
   statusOf,
   unitCountOf,
 } from "../../shared/jobs/job-record.ts";
+import { withScans } from "../../shared/reader/scans-progress.ts";
 
 /** The room that is held for a load's receipts. */
 const RESERVED_BYTES = { load: 128 * 1024, unit: 2 * 1024 };
+
+/** How far a running job had come at its last save. */
+export interface Pace {
+  readonly id: string;
+  readonly seenAt: number;
+  readonly rows: number;
+  readonly bytes: number;
+  readonly unitsLeft: number;
+  /** An outage holds it up. */
+  readonly isWaiting: boolean;
+}
 
 /** What a coordinator remembers of each stored job. */
 export interface Known {
@@ -26,6 +40,10 @@ export interface Known {
   /** Until it has ended, or if a repeat of its request may take its place. */
   readonly mayChange: boolean;
   readonly createdAt: number;
+  /** When it finished, or else when it was submitted. */
+  readonly lastEventAt: number;
+  /** Only while it runs. */
+  readonly pace?: Pace;
   readonly expiresAt: number;
   readonly endedAt?: number;
   /** When this coordinator last read or wrote the record. */
@@ -41,6 +59,13 @@ export interface Known {
   readonly follower?: Pick<FollowerRecord, "reachedAt" | "load">;
 }
 
+function paceOf(job: JobRecord): Pace {
+  const { progress, unitCount } = withScans(outlineOf(job), progressOf(job));
+  const { rows, bytes, units, waiting } = progress;
+  const unitsLeft = Math.max(0, unitCount - units);
+  return { id: job.id, seenAt: seenAtOf(job), rows, bytes, unitsLeft, isWaiting: waiting !== undefined };
+}
+
 export function knownOf(job: JobRecord, now: number): Known {
   const { createdAt, expiresAt, ended, plan, load, follower } = job;
   const unitsLeft = load?.phase === "writing" ? unitCountOf(job) - progressOf(job).units : undefined;
@@ -52,6 +77,8 @@ export function knownOf(job: JobRecord, now: number): Known {
     isUnplanned: isUnplanned(job),
     mayChange: ended === undefined || ended.reason === "aborted",
     createdAt,
+    lastEventAt: finishedAtOf(job) ?? createdAt,
+    pace: statusOf(job) === "running" ? paceOf(job) : undefined,
     expiresAt,
     endedAt: ended?.at,
     notedAt: now,
