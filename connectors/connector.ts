@@ -30,6 +30,8 @@ export interface Connector {
   catalogLayout?(root: string, options: Options): CatalogLayout;
   /** What `trawl schema --as NAME` prints. */
   createTable?(fields: readonly Field[], options: Options): Promise<string>;
+  /** What a failed load leaves in its target, for people. Without it, a failed load leaves nothing. */
+  readonly afterFailedLoad?: string;
   readonly givesChanges?: ChangeSource;
   readonly takesChanges?: ChangeTarget;
 }

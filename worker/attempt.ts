@@ -90,10 +90,11 @@ export class Attempt implements AsyncIterable<Frame>, ThreadUser {
     return hadTurn;
   }
 
-  park(): void {
+  /** `drained` says that the worker is stopping. */
+  park(drained?: true): void {
     this.setup.onParked?.();
     if (this.untaken > 0) this.profile = addFigures(this.profile, { [WAITING_FOR_READER]: this.stalledMs });
-    this.sendEmpty({ kind: "parked", rows: this.rows });
+    this.sendEmpty({ kind: "parked", rows: this.rows, drained });
     this.end();
   }
 

@@ -121,7 +121,7 @@ export class UnitHost {
     this.leaving = true;
     this.showPresence();
     const drained = this.slots.drain();
-    for (const [attempt, { claimed }] of this.attempts) if (claimed) attempt.park();
+    for (const [attempt, { claimed }] of this.attempts) if (claimed) attempt.park(true);
     this.setup.finals?.drain();
     await drained;
   }

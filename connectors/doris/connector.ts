@@ -5,6 +5,9 @@ export const doris: Connector = {
   schemes: ["doris://", "doris+https://"],
   target: async () => (await import("./index.ts")).dorisTarget,
   createTable: async (fields, options) => (await import("./create-table.ts")).createTable(fields, options),
+  afterFailedLoad:
+    "A Unique table keeps the rows that reached it, so run the load again. " +
+    "Any other table got none, unless the error says so.",
   takesChanges: {
     label: "doris://USER@HOST:PORT/DB.TABLE",
     identityOf: (address) => address.replace(/^doris(\+https)?:\/\/.*\//, "doris:"),

@@ -62,7 +62,9 @@ export function newJob(
     protocol: PROTOCOL,
     needsHold: spec.needsHold,
     patienceMs: request.patienceMs,
-    load: into && ({ target: shownNames([into.target]), phase: "writing", keeps } as const),
+    load:
+      into &&
+      ({ target: shownNames([into.target]), connector: spec.load?.connector, phase: "writing", keeps } as const),
   };
   if (rest === undefined) {
     const streams = arrangeStreams(units, streamCount, request).map((order) => order.map((unit) => units[unit]));

@@ -61,9 +61,9 @@ export class AttemptLog {
   }
 
   /** Undefined for an attempt that never started here. */
-  ended({ attempt, outcome, rows, bytes, error }: AttemptReport): AttemptRecord | undefined {
+  ended({ attempt, outcome, rows, bytes, error, drained }: AttemptReport): AttemptRecord | undefined {
     const shortError = error && { ...error, message: error.message.slice(0, MAX_ERROR_LENGTH) };
-    const record = this.end(attempt, { outcome, rows, bytes, error: shortError });
+    const record = this.end(attempt, { outcome, rows, bytes, error: shortError, ...(drained && { drained }) });
     if (record === undefined) return undefined;
     const facts = { ...this.reading, attempt, unit: record.unit, worker: record.worker, outcome, rows, bytes };
     this.context.log[error ? "warn" : "debug"]({ ...facts, error: error?.message }, "attempt ended");

@@ -54,6 +54,7 @@ export function describeFrame(frame: Frame): Uint8Array {
     end,
     ending: ending?.kind,
     attemptRows: ending?.rows,
+    drained: ending?.drained,
     profile,
     nulled,
     bytesAtRelay,
@@ -91,13 +92,14 @@ function frameOf({ dataHeader: header, dataBody: body, appMetadata }: FlightData
     end,
     ending: kind,
     attemptRows: rows,
+    drained,
     profile,
     nulled,
     bytesAtRelay,
     waiting,
     warnings,
   } = trawlProto.Frame.deserialize(appMetadata);
-  const ending = kind === "complete" || kind === "parked" ? ({ kind, rows } as const) : undefined;
+  const ending = kind === "complete" || kind === "parked" ? ({ kind, rows, drained } as const) : undefined;
   return {
     header,
     body,

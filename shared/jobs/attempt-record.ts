@@ -19,6 +19,8 @@ export interface AttemptRecord {
   readonly bytes: number;
   /** A second attempt was started beside this one. */
   readonly straggler?: boolean;
+  /** It was parked because its worker was stopping. */
+  readonly drained?: boolean;
   readonly error?: ErrorData;
 }
 

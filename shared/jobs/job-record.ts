@@ -48,6 +48,8 @@ export interface JobRecord {
 export interface LoadRecord {
   /** Without credentials. */
   readonly target: string;
+  /** The target's connector, which a catalog's name does not tell. */
+  readonly connector?: string;
   /**
    * Two phases keep the receipts and wait for a repeated submit. A `stuck` load's commit has an unknown outcome, and a
    * `kept` load gave up writing in an outage.

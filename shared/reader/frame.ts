@@ -27,6 +27,8 @@ export interface Ending {
   readonly kind: "complete" | "parked";
   /** The rows of all frames of the attempt, this one included. */
   readonly rows: number;
+  /** It was parked because its worker is stopping. */
+  readonly drained?: boolean;
 }
 
 export const START_OF_UNIT: Uint8Array = new Uint8Array(0);

@@ -37,6 +37,8 @@ export interface AttemptReport {
   readonly rows: number;
   readonly bytes: number;
   readonly error?: ErrorData;
+  /** It was parked because its worker is stopping. */
+  readonly drained?: boolean;
 }
 
 export type ReaderMessage =

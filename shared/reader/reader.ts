@@ -9,7 +9,7 @@ import type { Frame } from "./frame.ts";
 import type { BudgetShare, FrameBudget } from "./frame-budget.ts";
 import type { Assignment, Attach, AttemptReport, Progress, Want } from "./link.ts";
 import { nulledWarnings } from "./nulled.ts";
-import { WAITING_FOR_READER } from "./profile.ts";
+import { addFigures, WAITING_FOR_READER } from "./profile.ts";
 import { Pump, TICK_MS } from "./pump.ts";
 import { ReconnectingLink } from "./reconnecting-link.ts";
 import { type Attempt, Schedule, type ScheduleSetup, type StreamPosition } from "./schedule.ts";
@@ -209,7 +209,7 @@ class Reader<Ticket> {
     if (this.delivery === undefined) this.schedule.widen();
     else this.noticePause(this.delivery);
     this.makeRoom();
-    this.link.send({ type: "progress", progress: this.schedule.progress });
+    this.link.send({ type: "progress", progress: this.progressWithPause() });
     this.goOnAfter(() => this.setup.onProgress?.(this.schedule.progress));
     this.ask((now, affordable) => this.schedule.wantsForStragglers(now, affordable));
   }
@@ -227,6 +227,14 @@ class Reader<Ticket> {
     if (this.share === undefined || delivery.ticks++ * TICK_MS < Math.max(PAUSE_MS.least, resumeMs)) return;
     this.isPaused = true;
     this.share.setPaused(true, this.hasSoleAttempt);
+  }
+
+  /** A pause is counted once it is over, but the job's record should show it while it lasts. */
+  private progressWithPause(): Progress {
+    const { progress } = this.schedule;
+    if (!this.isPaused || this.delivery === undefined) return progress;
+    const pause = { [WAITING_FOR_READER]: this.setup.clock.now() - this.delivery.at };
+    return { ...progress, profile: addFigures(progress.profile, pause) };
   }
 
   private countPause(ms: number): void {
@@ -319,7 +327,7 @@ class Reader<Ticket> {
     this.passTurn();
     if (delivered !== undefined) await delivered;
     if (completes) this.end(attempt, "complete");
-    else if (frame.ending?.kind === "parked") this.end(attempt, "parked");
+    else if (frame.ending?.kind === "parked") this.end(attempt, "parked", { drained: frame.ending.drained });
     else if (frame.ending !== undefined || verdict === "tooFarBehind") this.end(attempt, "dropped");
     else return;
     this.advance();
@@ -343,12 +351,16 @@ class Reader<Ticket> {
 
   private fail(attempt: Attempt, error: TrawlError): void {
     const fatal = this.schedule.recordFailure(attempt, error, this.setup.clock.now());
-    this.end(attempt, "failed", error);
+    this.end(attempt, "failed", { error: error.toData() });
     if (fatal !== undefined) this.stop(fatal);
     else this.advance();
   }
 
-  private end(attempt: Attempt, outcome: AttemptReport["outcome"], error?: TrawlError): void {
+  private end(
+    attempt: Attempt,
+    outcome: AttemptReport["outcome"],
+    cause?: Pick<AttemptReport, "error" | "drained">,
+  ): void {
     if (!this.schedule.attempts.has(attempt.id)) return;
     this.schedule.remove(attempt);
     this.book();
@@ -362,7 +374,7 @@ class Reader<Ticket> {
     if (this.delivery?.attempt === attempt) this.delivery.resume();
     if (this.turnHolder === attempt) this.turnHolder = undefined;
     this.passTurn();
-    this.link.send({ type: "ended", attempt: attempt.id, outcome, ...attempt.delivered, error: error?.toData() });
+    this.link.send({ type: "ended", attempt: attempt.id, outcome, ...attempt.delivered, ...cause });
   }
 }
 

@@ -90,7 +90,7 @@ export class FinalSteps implements FinalStepHost {
   }
 
   drain(): void {
-    for (const attempt of this.movable) attempt.park();
+    for (const attempt of this.movable) attempt.park(true);
   }
 
   private async *run(
