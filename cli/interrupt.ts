@@ -8,10 +8,11 @@ const LINGER_MS = 1_000;
 export async function interruptible(
   command: (signal: AbortSignal) => Promise<void>,
   cleanUpMs = CLEAN_UP_MS,
+  signals: readonly NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP"],
 ): Promise<void> {
   const controller = new AbortController();
   let exit: (() => never) | undefined;
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  for (const name of signals) {
     process.once(name, () => {
       exit = () => process.exit(128 + constants.signals[name]);
       setTimeout(exit, cleanUpMs);

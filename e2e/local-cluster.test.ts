@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -67,6 +67,22 @@ test("it takes free ports when its own are in use, and says so", async () => {
   const scan = ["scan", "paimon:examples/orders", "--columns", "order_id", "--where", "amount > 2000"];
   const { stdout } = await trawl([...scan, "--format", "csv", "--coordinator", address], { cwd: ROOT });
   expect(stdout.toString()).toBe("order_id\n1009\n");
+});
+
+test("with users, SIGHUP revokes a token and leaves the cluster running", async () => {
+  const [file, token] = [join(scratchFolder(), "users.json"), "the-token-of-ada-0123456789"];
+  writeFileSync(file, JSON.stringify({ ada: { token } }));
+  const cluster = await startLocalCluster(["--workers", "1", "--users", file], {
+    TRAWL_TOKEN: "the-token-of-the-servers",
+  });
+  onTestFinished(() => cluster.stop("SIGTERM"));
+  const url = `http://${cluster.logged("ready")[0].http}/dashboard/overview`;
+  const status = async () => (await fetch(url, { headers: { authorization: `Bearer ${token}` } })).status;
+  expect(await status()).toBe(200);
+  writeFileSync(file, "{}");
+  cluster.child.kill("SIGHUP");
+  await cluster.until("the token is refused", async () => (await status()) === 401);
+  expect(cluster.running).toBe(true);
 });
 
 test("the death of NATS stops the rest", async () => {

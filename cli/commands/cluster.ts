@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { isatty } from "node:tty";
 import type { Command } from "commander";
 import { USUAL_ADDRESS } from "../cluster-flags.ts";
 import { repeated, wholeNumber } from "../flag-values.ts";
@@ -15,6 +16,7 @@ interface LocalClusterFlags extends Omit<LocalClusterSettings, "coordinatorFlags
   slots?: number;
   allow?: string[];
   catalogs?: string;
+  users?: string;
 }
 
 export function addClusterCommand(program: Command): void {
@@ -39,32 +41,46 @@ export function addClusterCommand(program: Command): void {
     )
     .option("--allow <prefix>", "what requests may reach; repeatable", repeated)
     .option("--catalogs <file>", "a JSON file of named sources with their options and secrets")
+    .addOption(flag("--users <file>", "a JSON file of users with their tokens and rights, read again on SIGHUP"))
     .addOption(flag("--nats-server <path>", "the NATS program").default("nats-server"))
     .addOption(memoryFlag())
     .addOption(logLevelFlag("warn"))
     .action((flags: LocalClusterFlags, command: Command) => {
       const movable = (["listen", "http"] as const).filter((name) => command.getOptionValueSource(name) === "default");
-      return interruptible((signal) => runCluster({ ...flags, movable }, signal), CLEAN_UP_MS);
+      const stopSignals = flags.users ? (["SIGINT", "SIGTERM"] as const) : undefined;
+      return interruptible((signal) => runCluster({ ...flags, movable }, signal), CLEAN_UP_MS, stopSignals);
     });
 }
 
 async function runCluster(flags: LocalClusterFlags, signal: AbortSignal): Promise<void> {
   const { runLocalCluster } = await import("../local-cluster/local-cluster.ts");
   const { serverLog } = await import("../../shared/runtime/log.ts");
-  const { allow = [], catalogs, slots = Math.ceil(availableParallelism() / flags.workers) } = flags;
+  const { allow = [], catalogs, users, slots = Math.ceil(availableParallelism() / flags.workers) } = flags;
   const memory = flags.memory === undefined ? [] : [`--memory=${Math.round(flags.memory / 2 ** 20)}MB`];
   const coordinatorFlags = [...memory, ...allow.map((prefix) => `--allow=${prefix}`)];
   if (catalogs !== undefined) coordinatorFlags.push(`--catalogs=${catalogs}`);
+  let coordinator: number | undefined;
+  if (users) {
+    coordinatorFlags.push(`--users=${users}`);
+    onReloadSignal(() => coordinator !== undefined && process.kill(coordinator, "SIGHUP"));
+  }
   await runLocalCluster(
     { ...flags, coordinatorFlags, workerFlags: [...memory, `--slots=${slots}`] },
     signal,
     (addresses) => {
+      coordinator = addresses.pids.coordinator;
       if (process.stderr.isTTY) process.stderr.write(welcomeOf(addresses));
       else serverLog("cluster", "info").info(addresses, "ready");
     },
   );
   // As for the other servers, being told to stop is no failure.
   process.exit(0);
+}
+
+/** SIGHUP also comes when the terminal is closed, and that must still stop the cluster. */
+function onReloadSignal(reload: () => void): void {
+  const hadTerminal = isatty(process.stderr.fd);
+  process.on("SIGHUP", () => (hadTerminal && !isatty(process.stderr.fd) ? process.emit("SIGTERM") : reload()));
 }
 
 function welcomeOf({ address, http, nats, pids }: Addresses): string {
