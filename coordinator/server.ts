@@ -62,9 +62,7 @@ export async function startCoordinator(settings: CoordinatorSettings): Promise<R
     bytesFrom: (assignment) => workers.bytesFrom(assignment),
     issueTicket: (attempt) => sealTicket(sealer, { v: 1, kind: "attempt", ...attempt }),
   });
-  const routes = settings.http
-    ? [(await import("./services/metrics.ts")).coordinatorMetrics(coordinator, bus), ...dashboardRoutes(coordinator)]
-    : [];
+  const metrics = settings.http ? [(await import("./services/metrics.ts")).coordinatorMetrics(coordinator, bus)] : [];
   await sleep(clock, ROLL_CALL_MS); // So that the first job is planned for all workers.
 
   const budget = new FrameBudget(settings.memoryBytes);
@@ -73,6 +71,13 @@ export async function startCoordinator(settings: CoordinatorSettings): Promise<R
     server.addService(trawlProto.ScanService.service, scanService(parts));
     server.addService(flightProto.FlightService.service, flightService(parts));
   });
+  const entrance = {
+    host: ["0.0.0.0", "[::]"].includes(listen.host) ? undefined : listen.host,
+    port: grpc.port,
+    hasTls: security.tls !== undefined,
+    needsToken: security.token !== undefined,
+  };
+  const routes = [...metrics, ...dashboardRoutes({ coordinator, entrance, hasNats: () => bus.connected })];
   let stopping = false;
   const http = settings.http && (await serveHttp(settings.http, security, () => bus.connected && !stopping, routes));
   log.info(

@@ -3,26 +3,15 @@ import type { ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { constants, createGzip } from "node:zlib";
 import { type Route, reply } from "../../shared/http/server.ts";
-import {
-  errorOf,
-  finishedAtOf,
-  isPlanning,
-  type JobRecord,
-  type JobStatus,
-  outlineOf,
-  progressOf,
-  seenAtOf,
-  statusOf,
-} from "../../shared/jobs/job-record.ts";
-import { withScans } from "../../shared/reader/scans-progress.ts";
 import { systemClock as clock, sleep } from "../../shared/runtime/clock.ts";
 import { packageFile } from "../../shared/runtime/package-file.ts";
 import type { Caller } from "../../shared/server/caller.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { AttemptFollower } from "../scheduling/attempt-follower.ts";
-import type { FeedLine, JobView, Overview } from "./views.ts";
+import { detailOf } from "./job-views.ts";
+import { type DashboardParts, overviewOf } from "./overview.ts";
+import type { FeedLine } from "./views.ts";
 
-const JOBS_OF_EACH_KIND = 50;
 const ROUND_MS = 500;
 
 /** The page holds no data, and has to load before it can ask for the token. */
@@ -33,7 +22,8 @@ const FILES = [
   ["/icon.svg", "icon.svg", "image/svg+xml"],
 ];
 
-export function dashboardRoutes(coordinator: Coordinator<Uint8Array>): Route[] {
+export function dashboardRoutes(parts: DashboardParts): Route[] {
+  const { coordinator } = parts;
   const files = FILES.map(
     ([path, file, type]): Route => ({
       method: "GET",
@@ -48,7 +38,7 @@ export function dashboardRoutes(coordinator: Coordinator<Uint8Array>): Route[] {
     {
       method: "GET",
       path: "/dashboard/overview",
-      answer: async (response, _, { caller }) => replyJson(response, await overview(coordinator, caller)),
+      answer: async (response, _, asked) => replyJson(response, await overviewOf(parts, asked)),
     },
     {
       method: "GET",
@@ -60,7 +50,7 @@ export function dashboardRoutes(coordinator: Coordinator<Uint8Array>): Route[] {
       path: /^\/dashboard\/jobs\/(\w+)\/cancel$/,
       answer: async (response, id, { caller }) => {
         await coordinator.jobOf(caller, id);
-        replyJson(response, viewOf(await coordinator.cancel(id)));
+        replyJson(response, detailOf(await coordinator.cancel(id), clock.now()));
       },
     },
   ];
@@ -68,37 +58,6 @@ export function dashboardRoutes(coordinator: Coordinator<Uint8Array>): Route[] {
 
 function replyJson(response: ServerResponse, value: unknown): void {
   reply(response, "application/json", JSON.stringify(value));
-}
-
-function viewOf(job: JobRecord): JobView {
-  const { id, source, load, summary, streams, createdAt } = job;
-  const { progress, unitCount } = withScans(outlineOf(job), progressOf(job));
-  return {
-    id,
-    status: statusOf(job),
-    source,
-    target: load?.target,
-    version: summary.version,
-    warnings: summary.warnings,
-    streams: streams.length,
-    units: unitCount,
-    planning: isPlanning(job),
-    progress,
-    error: errorOf(job)?.message,
-    createdAt,
-    seenAt: seenAtOf(job),
-    finishedAt: finishedAtOf(job),
-  };
-}
-
-async function overview({ index, registry }: Coordinator<Uint8Array>, caller: Caller): Promise<Overview> {
-  const newest = async (...states: JobStatus[]): Promise<JobRecord[]> =>
-    (await index.search(caller, { states, limit: JOBS_OF_EACH_KIND })).jobs;
-  const jobs = [
-    ...(await newest("pending", "running")),
-    ...(await newest("succeeded", "failed", "cancelled", "expired")),
-  ];
-  return { now: clock.now(), workers: registry.workers, jobs: jobs.map(viewOf) };
 }
 
 /** JSON lines, for as long as the page stays and the job is kept. */
@@ -119,7 +78,7 @@ async function feed(
       if (job.createdAt !== createdAt) return;
       for await (const ended of follower.newlyEnded()) yield line({ ended });
       const { open, omitted } = follower;
-      yield line({ now: clock.now(), job: viewOf(job), workers: registry.workers, open, omitted });
+      yield line({ now: clock.now(), job: detailOf(job, clock.now()), workers: registry.workers, open, omitted });
     }
   }
   // The last header keeps nginx from holding lines back.

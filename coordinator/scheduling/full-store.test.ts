@@ -51,7 +51,7 @@ test("a refused job leaves nothing behind", async () => {
 });
 
 test("a load's receipts find room, though new jobs try to take it after each one", async () => {
-  const load = await submit(1, { load: { phase: "writing" } });
+  const load = await submit(1, { load: { phase: "writing" }, summary: { counts: {} } });
   await fill();
   const receipts = Array.from({ length: 100 }, (_, unit) => ({ v: 1, unit, receipt: noise(2_000) }));
   for (const receipt of receipts) {
@@ -62,7 +62,7 @@ test("a load's receipts find room, though new jobs try to take it after each one
 });
 
 test("a load whose receipts fill the store can still write its record", async () => {
-  const load = await submit(1, { load: { phase: "writing" } });
+  const load = await submit(1, { load: { phase: "writing" }, summary: { counts: {} } });
   const freeze = (unit, bytes) => jobs.plans.freezeReceipt(load, { unit, receipt: noise(bytes) }).catch(ignoringFull);
   let unit = 0;
   for (let round = 1; round <= 5; round++) {

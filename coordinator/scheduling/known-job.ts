@@ -42,7 +42,7 @@ export interface Known {
   readonly createdAt: number;
   /** When it finished, or else when it was submitted. */
   readonly lastEventAt: number;
-  /** Only while it runs. */
+  /** Only while it runs, and not for a follower. */
   readonly pace?: Pace;
   readonly expiresAt: number;
   readonly endedAt?: number;
@@ -59,7 +59,9 @@ export interface Known {
   readonly follower?: Pick<FollowerRecord, "reachedAt" | "load">;
 }
 
-function paceOf(job: JobRecord): Pace {
+function paceOf(job: JobRecord): Pace | undefined {
+  // Each interval of a follower is a load, which would otherwise count twice.
+  if (job.follower !== undefined) return undefined;
   const { progress, unitCount } = withScans(outlineOf(job), progressOf(job));
   const { rows, bytes, units, waiting } = progress;
   const unitsLeft = Math.max(0, unitCount - units);

@@ -2,9 +2,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { connect } from "../../client/index.ts";
+import { VERSION } from "../../shared/runtime/version.ts";
 import { eventually, scratchFolder } from "../../testing/processes.ts";
 import { UNIT_A_FILE, writeEvents } from "../support/events.ts";
 import { launchBrowser } from "./browser.ts";
+import { DashboardPage } from "./dashboard-page.ts";
 import { storeHugeJob } from "./huge-job.ts";
 import { nameOf, newestJob, recordOf, startObservedCluster, TOKEN, urlOf } from "./observed.ts";
 
@@ -17,25 +19,23 @@ let coordinator;
 let client;
 let browser;
 let page;
-const mishaps = [];
+let tab;
 
 beforeAll(async () => {
   // A unit is far larger than all that can be in transit, so one that has just begun to arrive is still running.
   [events, cluster, browser] = await Promise.all([writeEvents(2, 450_000), startObservedCluster(2), launchBrowser()]);
   [coordinator] = cluster.coordinators;
   client = connect(cluster.address, { token: TOKEN, via: "direct" });
-  page = await browser.newPage({ viewport: { width: 1200, height: 1000 } });
-  page.setDefaultTimeout(60_000);
-  page.on("pageerror", (error) => mishaps.push(error.message));
-  page.on("request", (request) => request.url().startsWith(urlOf(coordinator)) || mishaps.push(request.url()));
+  tab = await DashboardPage.open(browser, coordinator);
+  ({ page } = tab);
 });
 
-afterEach(() => expect(mishaps).toEqual([]));
+afterEach(() => expect(tab.mishaps).toEqual([]));
 afterAll(() => Promise.all([browser.close(), cluster.stop()]));
 
-const shown = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+const shown = (selector, hasText) => tab.shows(selector, hasText);
 const cellsOf = (selector) => page.locator(`${selector} td`).allTextContents();
-const openJob = (job) => page.goto(urlOf(coordinator, `/#job/${job}`));
+const openJob = (job) => tab.go(`job/${job}`);
 
 /** A point of the page inside the timeline's first patch of this colour. */
 function pointOf(colour) {
@@ -65,21 +65,20 @@ function hoverOn(colour, hasText, leftwards = 0) {
 
 test("it asks for the token, and then shows the workers with their slots", async () => {
   await page.goto(urlOf(coordinator));
-  await page.fill("#token", "a wrong one");
-  await page.keyboard.press("Enter");
+  await tab.signIn("a wrong one");
   await shown("#problem", "The token is wrong.");
   expect(await page.locator("#workers li").count()).toBe(0);
 
-  await page.fill("#token", TOKEN);
-  await page.keyboard.press("Enter");
-  for (const worker of cluster.workers) await shown("#workers li", `${nameOf(worker)}${worker.address} · 0 of 1 busy`);
+  await tab.signIn(TOKEN);
+  for (const worker of cluster.workers)
+    await shown("#workers li", `${nameOf(worker)} ${VERSION}${worker.address} · 0 of 1 busy`);
 });
 
 test("a running job is cancelled with its button", async () => {
   const batches = client.scan({ source: events.folder, options: UNIT_A_FILE })[Symbol.asyncIterator]();
   await batches.next();
   const job = await eventually("the job", () => newestJob(cluster));
-  await shown("#jobs tr", `${job}running${events.folder}0 / 2`);
+  await shown("#jobs tr", `${job}scanrunning${events.folder}0 / 2`);
   await page.click(`a:has-text("${job}")`);
   page.once("dialog", (dialog) => dialog.accept());
   await page.click("#cancel");
@@ -98,6 +97,7 @@ test("a job that waits shows for what, in the list and on its page", async () =>
   try {
     await page.goto(urlOf(coordinator));
     await shown("#jobs .cause", "of at most 5 min: The cluster has no workers.");
+    await shown("#health", "The cluster has no workers");
     await openJob(newestJob(cluster));
     await shown("#job-notes li", "The cluster has no workers.");
   } finally {
@@ -151,7 +151,7 @@ test("markup in a file's name and in an error stays text", async () => {
   await shown("#jobs .cause", MARKUP);
   await openJob(newestJob(cluster));
   for (const place of ["#job-source", "#job-notes", "#incidents"]) await shown(place, MARKUP);
-  expect([await page.locator("main img").count(), await page.title()]).toEqual([0, "trawl"]);
+  expect([await page.locator("main img").count(), await page.title()]).toEqual([0, expect.stringMatching(/^Job /)]);
 });
 
 test("a job that is not kept shows why, and nothing of the last one", async () => {
@@ -164,14 +164,25 @@ test("among 100,000 units, the one that failed is painted, listed and can be zoo
   const job = await storeHugeJob(cluster.nats.url, 100_000, 61_803, MARKUP);
   await openJob(job);
   await page.getByLabel("100,001 attempts on 8 workers").waitFor();
-  expect(await page.locator("#job *").count()).toBeLessThan(200);
+  expect(await page.locator("#job *").count()).toBeLessThan(300);
   expect((await cellsOf("#incidents")).slice(1)).toEqual(["61803", "failed", "worker-3", "worker-4", MARKUP]);
 
   const [x] = await hoverOn(FAILED_RED, `Unit 61803: failed 200 ms on worker-3 0 rows, 0 B ${MARKUP}`);
 
-  await page.click("#incidents tr");
+  await page.locator("#incidents button").press("Enter");
   await eventually("the zoom", async () => (await pointOf(FAILED_RED))[0] < x - 100);
   await hoverOn(FAILED_RED, /^Unit 617(63|71|79|87): complete/, 40);
+
+  await page.focus("#timeline");
+  await page.keyboard.press("0");
+  await eventually("the whole job", async () => Math.abs((await pointOf(FAILED_RED))[0] - x) < 5);
+  for (const key of ["ArrowDown", "ArrowDown"]) await page.keyboard.press(key);
+  await shown("#tooltip", /^Unit 1: complete/);
+  for (const key of ["Escape", "+"]) await page.keyboard.press(key);
+  await eventually("the zoom", async () => (await pointOf(FAILED_RED))[0] > x + 50);
+  await page.keyboard.press("ArrowRight");
+  await eventually("the move", async () => (await pointOf(FAILED_RED))[0] < x - 50);
+  await tab.expectFits("huge");
 
   const { unitRecords } = await recordOf(coordinator, job);
   expect(unitRecords).toHaveLength(100_000);

@@ -4,8 +4,8 @@ import { trawl } from "../support/trawl.ts";
 
 export const TOKEN = "a-token-for-these-tests";
 
-export function startObservedCluster(workers: number): Promise<Cluster> {
-  return startCluster({ workers, env: { TRAWL_TOKEN: TOKEN, TRAWL_HTTP: "127.0.0.1:0" } });
+export function startObservedCluster(workers: number, coordinatorFlags: readonly string[] = []): Promise<Cluster> {
+  return startCluster({ workers, coordinatorFlags, env: { TRAWL_TOKEN: TOKEN, TRAWL_HTTP: "127.0.0.1:0" } });
 }
 
 export function urlOf(server: TrawlServer, path = "/"): string {

@@ -158,7 +158,7 @@ test("without NATS a server is alive but not ready, until NATS is back", async (
     expect(await statusOf(server, "/healthz")).toBe(200);
     expect((await metricsOf(server)).trawl_nats_connected).toBe(0);
   }
-  expect(await statusOf(coordinator, "/dashboard/overview", SIGNED)).toBe(503);
+  expect(JSON.parse(await textOf(coordinator, "/dashboard/overview"))).not.toHaveProperty("list");
   await cluster.nats.resume();
   await becomes(200);
 });

@@ -29,6 +29,8 @@ export interface HeldBucket {
   readonly listed: readonly string[];
   /** A request is answered once this has resolved. */
   hold: (request: BucketRequest) => unknown;
+  /** While it is set, every request is denied. */
+  refuse?: boolean;
   stop(): Promise<void>;
 }
 
@@ -51,7 +53,8 @@ export async function startHeldBucket(count: number, keyOf = flatKey): Promise<H
       const etags = operation === "list" ? body.match(/(?<=<ETag>&quot;)\d+/g) : reply.headers.etag?.match(/\d+/);
       const objects = Array.from(etags ?? [], Number);
       await store.hold({ operation, bucket: url.split(/[/?]/)[1], objects, closed: closing.signal });
-      response.writeHead(reply.statusCode as number, reply.headers).end(body);
+      if (store.refuse) response.writeHead(403).end("<Error><Code>AccessDenied</Code></Error>");
+      else response.writeHead(reply.statusCode as number, reply.headers).end(body);
     } catch {
       // The bucket was stopped with this request under way.
       response.destroy();

@@ -132,8 +132,8 @@ export function isUnread(job: JobRecord): boolean {
 }
 
 /** Whether it is the record of a request that failed before it had a plan. */
-export function isUnplanned({ plan, ended }: JobRecord): boolean {
-  return plan.chunks === 0 && ended?.reason === "aborted";
+export function isUnplanned({ plan, ended, follower }: JobRecord): boolean {
+  return follower === undefined && plan.chunks === 0 && ended?.reason === "aborted";
 }
 
 export function unitCountOf({ streams }: JobRecord): number {

@@ -14,10 +14,12 @@ export function keepToken(token: string): void {
   sessionStorage.setItem(TOKEN_KEY, token);
 }
 
-export function forgetToken(): boolean {
-  const hadOne = sessionStorage.getItem(TOKEN_KEY) !== null;
+export function hasToken(): boolean {
+  return sessionStorage.getItem(TOKEN_KEY) !== null;
+}
+
+export function forgetToken(): void {
   sessionStorage.removeItem(TOKEN_KEY);
-  return hadOne;
 }
 
 export async function request(path: string, init: RequestInit): Promise<Response> {

@@ -1,7 +1,11 @@
 // Strings reach the page only as text nodes. The Content-Security-Policy refuses any other way.
 import type { JobView } from "../views.ts";
+import { fill, keyed } from "./fill.ts";
+import { clockTime } from "./format.ts";
 
-type Child = Node | string;
+export type Child = Node | string;
+/** A name and its value. One without a value is left out. */
+export type Fact = readonly [string, Child | undefined];
 
 export function byId<Kind extends HTMLElement>(id: string): Kind {
   return document.getElementById(id) as Kind;
@@ -17,19 +21,29 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
   return made;
 }
 
-/** Replaces only what differs, so that a refresh loses no click, selection or focus. */
-export function fill(parent: Node, children: readonly Node[]): void {
-  for (const [i, next] of children.entries()) {
-    const old = parent.childNodes[i];
-    if (old === undefined) parent.appendChild(next);
-    else if (old.cloneNode().isEqualNode(next.cloneNode())) fill(old, [...next.childNodes]);
-    else old.replaceWith(next);
-  }
-  while (parent.childNodes.length > children.length) parent.lastChild?.remove();
+export function link(href: string, ...children: Child[]): HTMLAnchorElement {
+  return Object.assign(element("a", "", ...children), { href });
+}
+
+export function code(text: string): HTMLElement {
+  return element("code", "", text);
+}
+
+/** In the browser's time zone. Pointing at it shows UTC, as the servers' logs have it. */
+export function time(ms: number, now: number): HTMLElement {
+  const utc = new Date(ms).toISOString();
+  return Object.assign(element("time", "", clockTime(ms, now)), { dateTime: utc, title: utc });
+}
+
+/** A cell that shows its column's name where the table is too narrow for a head. */
+export function labelledCell(label: string, className: string, ...children: Child[]): HTMLElement {
+  const cell = element("td", className, ...children);
+  cell.dataset.label = label;
+  return cell;
 }
 
 export function fillText(id: string, text: string): void {
-  fill(byId(id), [new Text(text)]);
+  fill(byId(id), text === "" ? [] : [new Text(text)]);
 }
 
 /** Each is a value, and a remark in small type after it. */
@@ -37,6 +51,15 @@ export function fillFigures(id: string, figures: Record<string, readonly [string
   const figure = ([name, [value, remark = ""]]: [string, readonly [string, string?]]): Node =>
     element("div", "", element("dt", "", name), element("dd", "", value, " ", element("small", "", remark)));
   fill(byId(id), Object.entries(figures).map(figure));
+}
+
+/** Says whether there are any. */
+export function fillFacts(id: string, facts: readonly Fact[]): boolean {
+  const rows = facts.flatMap(([name, value]) =>
+    value ? [keyed(name, element("div", "", element("dt", "", name), element("dd", "", value)))] : [],
+  );
+  fill(byId(id), rows);
+  return rows.length > 0;
 }
 
 export function badge(kind: string): HTMLElement {

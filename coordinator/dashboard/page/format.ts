@@ -1,4 +1,3 @@
-import { describeWait } from "../../../shared/runtime/patience.ts";
 import type { JobView } from "../views.ts";
 
 const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB", "PB"];
@@ -37,7 +36,23 @@ export function tick(ms: number, stepMs: number): string {
     .join(" ");
 }
 
-/** A note on what the job waits for, if it does. */
-export function waitOf({ progress: { waiting } }: JobView): string[] {
-  return waiting === undefined ? [] : [describeWait(waiting)];
+/** With the date only if that is not today's. */
+export function clockTime(ms: number, now: number): string {
+  const [date, today] = [new Date(ms), new Date(now)];
+  const day = date.toDateString() === today.toDateString() ? {} : ({ month: "short", day: "numeric" } as const);
+  return date.toLocaleString(undefined, {
+    ...day,
+    hourCycle: "h23",
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+  });
+}
+
+export function counted(amount: number, noun: string): string {
+  return `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function sum<Item>(items: readonly Item[], of: (item: Item) => number): number {
+  return items.reduce((total, item) => total + of(item), 0);
 }

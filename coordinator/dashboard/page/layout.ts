@@ -2,7 +2,7 @@
 import type { AttemptRecord } from "../../../shared/jobs/attempt-record.ts";
 import { firstFailing } from "../../../shared/runtime/search.ts";
 
-export type Kind = "complete" | "running" | "stopped" | "retry" | "straggler" | "failed";
+export type Kind = "complete" | "running" | "stopped" | "retry" | "straggler" | "drained" | "failed";
 
 export interface Bar {
   readonly attempt: AttemptRecord;
@@ -23,9 +23,10 @@ export interface Lane {
 
 export interface Layout {
   readonly lanes: readonly Lane[];
-  /** Failures and stragglers, oldest first. */
+  /** Failures, stragglers and the attempts of stopping workers, oldest first. */
   readonly incidents: readonly Bar[];
-  readonly attemptCount: number;
+  /** In the order of their starts. */
+  readonly bars: readonly Bar[];
   readonly start: number;
   readonly end: number;
 }
@@ -34,7 +35,7 @@ export function layOut(attempts: readonly AttemptRecord[]): Layout {
   const sorted = attempts.toSorted((a, b) => a.start - b.start);
   const lanes = new Map<string, Lane>();
   const unfinished = new Map<string, Bar>();
-  const incidents: Bar[] = [];
+  const bars: Bar[] = [];
   let end = 0;
   for (const attempt of sorted) {
     const { worker, stream, unit, outcome, straggler } = attempt;
@@ -49,11 +50,11 @@ export function layOut(attempts: readonly AttemptRecord[]): Layout {
     if (before !== undefined) before.next = bar;
     if (outcome === "complete" && !straggler) unfinished.delete(key);
     else unfinished.set(key, bar);
-    if (isIncident(bar)) incidents.push(bar);
+    bars.push(bar);
     end = Math.max(end, attempt.end);
   }
   const byName = [...lanes.values()].sort((a, b) => a.worker.localeCompare(b.worker));
-  return { lanes: byName, incidents, attemptCount: sorted.length, start: sorted[0]?.start ?? 0, end };
+  return { lanes: byName, incidents: bars.filter(isIncident), bars, start: sorted[0]?.start ?? 0, end };
 }
 
 /** The place of the first bar of a row that has not ended before `time`. */
@@ -62,11 +63,12 @@ export function firstFrom(row: readonly Bar[], time: number): number {
 }
 
 function isIncident({ kind }: Bar): boolean {
-  return kind === "failed" || kind === "straggler";
+  return kind === "failed" || kind === "straggler" || kind === "drained";
 }
 
-function kindOf({ outcome, straggler }: AttemptRecord, before?: Bar): Kind {
+function kindOf({ outcome, straggler, drained }: AttemptRecord, before?: Bar): Kind {
   if (outcome === "failed") return "failed";
+  if (drained) return "drained";
   if (straggler) return "straggler";
   if (before !== undefined && isIncident(before)) return "retry";
   return outcome === "complete" || outcome === "running" ? outcome : "stopped";

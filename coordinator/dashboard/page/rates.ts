@@ -1,6 +1,6 @@
-import type { JobView } from "../views.ts";
-
 const WINDOW_MS = 5_000;
+/** A running job saves its progress every second, and other coordinators read that every few seconds. */
+export const SILENT_JOB_MS = 15_000;
 
 /** Each second. */
 export interface Rate {
@@ -8,29 +8,36 @@ export interface Rate {
   readonly bytes: number;
 }
 
-/** Of a running job over the last few seconds, once two saves have been seen; otherwise over its whole life. */
+interface Sample {
+  readonly id: string;
+  readonly seenAt: number;
+  readonly rows: number;
+  readonly bytes: number;
+}
+
+/** The speeds of running jobs over the last few seconds. */
 export class Rates {
-  private samples = new Map<string, JobView[]>();
+  private samples = new Map<string, Sample[]>();
 
   /** Forgets the jobs that are not among these. */
-  update(jobs: readonly JobView[]): void {
-    const recent = (job: JobView): JobView[] => {
-      const earlier = (this.samples.get(job.id) ?? []).filter(
-        ({ seenAt, progress }) => seenAt < job.seenAt && progress.rows <= job.progress.rows,
+  update(running: readonly Sample[], now: number): void {
+    const recent = (latest: Sample): Sample[] => {
+      const earlier = (this.samples.get(latest.id) ?? []).filter(
+        ({ seenAt, rows }) => seenAt < latest.seenAt && rows <= latest.rows,
       );
-      const tooOld = earlier.findLastIndex(({ seenAt }) => job.seenAt - seenAt >= WINDOW_MS);
-      return [...earlier.slice(Math.max(tooOld, 0)), job];
+      const tooOld = earlier.findLastIndex(({ seenAt }) => latest.seenAt - seenAt >= WINDOW_MS);
+      return [...earlier.slice(Math.max(tooOld, 0)), latest];
     };
-    this.samples = new Map(jobs.filter(({ status }) => status === "running").map((job) => [job.id, recent(job)]));
+    const alive = running.filter(({ seenAt }) => now - seenAt < SILENT_JOB_MS);
+    this.samples = new Map(alive.map((latest) => [latest.id, recent(latest)]));
   }
 
-  of({ id, progress, createdAt, seenAt }: JobView): Rate {
+  /** Undefined unless the job is running, and two of its saves have been seen. */
+  of(id: string): Rate | undefined {
     const samples = this.samples.get(id) ?? [];
-    const since = samples.length > 1 ? samples[0] : { seenAt: createdAt, progress: { rows: 0, bytes: 0 } };
-    const seconds = Math.max(seenAt - since.seenAt, 1) / 1000;
-    return {
-      rows: (progress.rows - since.progress.rows) / seconds,
-      bytes: Math.max(0, progress.bytes - since.progress.bytes) / seconds,
-    };
+    if (samples.length < 2) return undefined;
+    const [first, last] = [samples[0], samples[samples.length - 1]];
+    const seconds = (last.seenAt - first.seenAt) / 1000;
+    return { rows: (last.rows - first.rows) / seconds, bytes: Math.max(0, last.bytes - first.bytes) / seconds };
   }
 }

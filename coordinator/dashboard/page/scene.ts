@@ -1,13 +1,13 @@
 import { count, tick } from "./format.ts";
 import { type Bar, firstFrom, type Kind, type Lane, type Layout } from "./layout.ts";
 
-const LABEL_WIDTH = 150;
+const LABEL = { width: 150, mostOfCanvas: 0.3 };
 const AXIS_HEIGHT = 22;
 const LANE = { padding: 6, leastHeight: 44 };
 /** Rows shrink so that all of them fit `together`, as far as they can. */
 const ROW_HEIGHT = { least: 2, most: 20, together: 520 };
 const FONT = { usual: "11px system-ui, sans-serif", name: "600 12px system-ui, sans-serif" };
-const TICK_WIDTH = 110;
+const TICK_WIDTH = 80;
 const TICK_STEPS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 3e4, 6e4, 12e4, 3e5, 6e5, 18e5, 36e5];
 /** One failure among 100,000 units must still show. */
 const MIN_INCIDENT_WIDTH = 6;
@@ -35,6 +35,7 @@ function isPlain({ kind }: Bar): boolean {
 /** A layout at one size and zoom: where everything is, and how to paint it. */
 export class Scene {
   readonly height: number;
+  private readonly labelWidth: number;
   private readonly rowHeight: number;
   private readonly tops = new Map<Lane, number>();
 
@@ -43,6 +44,7 @@ export class Scene {
     private readonly span: Span,
     private readonly width: number,
   ) {
+    this.labelWidth = Math.min(LABEL.width, Math.floor(width * LABEL.mostOfCanvas));
     const rowCount = layout.lanes.reduce((sum, { rows }) => sum + rows.length, 0);
     const { least, most, together } = ROW_HEIGHT;
     this.rowHeight = Math.max(least, Math.min(most, Math.floor(together / rowCount)));
@@ -56,22 +58,29 @@ export class Scene {
 
   xOf(time: number): number {
     const { from, to } = this.span;
-    return LABEL_WIDTH + ((time - from) / (to - from)) * (this.width - LABEL_WIDTH);
+    return this.labelWidth + ((time - from) / (to - from)) * (this.width - this.labelWidth);
   }
 
   timeAt(x: number): number {
     const { from, to } = this.span;
-    return from + (Math.max(0, x - LABEL_WIDTH) / (this.width - LABEL_WIDTH)) * (to - from);
+    return from + (Math.max(0, x - this.labelWidth) / (this.width - this.labelWidth)) * (to - from);
   }
 
   /** Where bars are thinner than the pointer, the one that stands out. */
   barAt(x: number, y: number): Bar | undefined {
     const lane = this.layout.lanes.findLast((each) => this.yOf(each, 0) <= y);
     const row = lane?.rows[Math.floor((y - this.yOf(lane, 0)) / this.rowHeight)];
-    if (row === undefined || x < LABEL_WIDTH) return undefined;
+    if (row === undefined || x < this.labelWidth) return undefined;
     const within = (slack: number): Bar[] => this.between(row, this.timeAt(x - slack), this.timeAt(x + slack));
     const near = within(MIN_INCIDENT_WIDTH / 2 + 1);
     return near.find((bar) => !isPlain(bar)) ?? within(0)[0] ?? near[0];
+  }
+
+  /** Its left, top, width and height. */
+  boxOf({ attempt, lane, row }: Bar): [number, number, number, number] {
+    const left = Math.max(this.xOf(attempt.start), this.labelWidth);
+    const width = Math.max(Math.min(this.xOf(attempt.end), this.width) - left, MIN_INCIDENT_WIDTH);
+    return [left, this.yOf(lane, row), width, this.rowHeight];
   }
 
   paint(pen: CanvasRenderingContext2D, palette: Palette, liveWorkers: ReadonlySet<string>): void {
@@ -81,7 +90,7 @@ export class Scene {
     for (const lane of this.layout.lanes) this.paintLabel(pen, palette, lane, liveWorkers.has(lane.worker));
     pen.save();
     pen.beginPath();
-    pen.rect(LABEL_WIDTH, 0, this.width, this.height);
+    pen.rect(this.labelWidth, 0, this.width, this.height);
     pen.clip();
     const rows = this.layout.lanes.flatMap((lane) => lane.rows);
     const marks = rows.flatMap((row) => this.marksOf(this.between(row, this.span.from, this.span.to)));
@@ -104,7 +113,7 @@ export class Scene {
 
   private paintAxis(pen: CanvasRenderingContext2D, palette: Palette): void {
     const { start } = this.layout;
-    const least = this.timeAt(LABEL_WIDTH + TICK_WIDTH) - this.span.from;
+    const least = this.timeAt(this.labelWidth + TICK_WIDTH) - this.span.from;
     const step = TICK_STEPS_MS.find((ms) => ms >= least) ?? Math.ceil(least / 36e5) * 36e5;
     for (
       let ms = Math.max(0, Math.ceil((this.span.from - start) / step)) * step;
@@ -115,7 +124,8 @@ export class Scene {
       pen.fillStyle = palette.line;
       pen.fillRect(x, 4, 1, this.height);
       pen.fillStyle = palette.faint;
-      pen.fillText(tick(ms, step), x + 5, 10);
+      const label = tick(ms, step);
+      if (x + 5 + pen.measureText(label).width <= this.width) pen.fillText(label, x + 5, 10);
     }
   }
 
@@ -126,7 +136,7 @@ export class Scene {
     // Names differ at their ends.
     let name = lane.worker;
     pen.font = FONT.name;
-    while (pen.measureText(name).width > LABEL_WIDTH - 10) name = `…${name.slice(2)}`;
+    while (name.length > 2 && pen.measureText(name).width > this.labelWidth - 10) name = `…${name.slice(2)}`;
     pen.fillStyle = palette.text;
     pen.fillText(name, 0, top + 15);
     const facts = [
@@ -136,14 +146,14 @@ export class Scene {
     ];
     pen.font = FONT.usual;
     pen.fillStyle = lane.failed > 0 ? palette.failed : palette.faint;
-    pen.fillText(facts.filter(Boolean).join(" · "), 0, top + 31, LABEL_WIDTH - 10);
+    pen.fillText(facts.filter(Boolean).join(" · "), 0, top + 31, this.labelWidth - 10);
   }
 
   /** Plain bars of a pixel or less join their neighbours, so the painting follows the width and not the units. */
   private marksOf(row: readonly Bar[]): Mark[] {
     const marks: Mark[] = [];
     for (const bar of row) {
-      const left = Math.round(Math.max(this.xOf(bar.attempt.start), LABEL_WIDTH));
+      const left = Math.round(Math.max(this.xOf(bar.attempt.start), this.labelWidth));
       const right = Math.max(Math.round(Math.min(this.xOf(bar.attempt.end), this.width)), left + 1);
       const isDense = right === left + 1 && isPlain(bar);
       const last = marks.at(-1);
