@@ -8,6 +8,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
  */
 const LONG = [
   "e2e/released/released.test.ts",
+  "e2e/released/upgrade.test.ts",
   "e2e/paimon/rest.test.ts",
   "e2e/kubernetes/manifests.test.ts",
   "e2e/operations/dashboard-jobs.test.ts",

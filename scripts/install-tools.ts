@@ -1,6 +1,14 @@
 // Installs all that CI needs into .tools/. Each group has an installer or a folder to itself, so they go side by side.
 import { fork } from "node:child_process";
-import { currentNats, isFromDebian, KUBERNETES_PROGRAMS, program, python, TEST_PROGRAMS } from "./tools.ts";
+import {
+  currentNats,
+  isFromDebian,
+  KUBERNETES_PROGRAMS,
+  program,
+  python,
+  releasedTrawl,
+  TEST_PROGRAMS,
+} from "./tools.ts";
 
 const GROUPS: Record<string, () => unknown> = {
   debian: () => TEST_PROGRAMS.filter(isFromDebian).map(program),
@@ -9,6 +17,7 @@ const GROUPS: Record<string, () => unknown> = {
   "python-tests": () => ["tests", "paimon"].map((name) => python(name)),
   "python-clients": () => ["engines", "clients"].map((name) => python(name)),
   go: currentNats,
+  released: () => releasedTrawl("9849ff3"),
 };
 
 const [, script, group] = process.argv;

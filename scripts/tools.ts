@@ -1,5 +1,5 @@
 // Finds the programs that tests and benchmarks run, or unpacks them into .tools/ without root.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -127,6 +127,22 @@ export function currentNats(): string {
   const module = `github.com/nats-io/nats-server/v2@v${CURRENT_NATS}`;
   run(program("go"), ["install", module], TOOLS, { GOBIN: folder, CGO_ENABLED: "0" });
   return built;
+}
+
+/** The command of an earlier release, built from git's history. Undefined in a copy that lacks the commit. */
+export function releasedTrawl(commit: string): string | undefined {
+  const folder = join(TOOLS, `trawl-${commit}`);
+  const [command, stamp] = ["dist/trawl.cjs", "built"].map((name) => join(folder, name));
+  if (existsSync(stamp)) return command;
+  if (spawnSync("git", ["cat-file", "-e", `${commit}^{commit}`], { cwd: ROOT }).status !== 0) return undefined;
+  console.error(`Building trawl ${commit} into .tools/`);
+  mkdirSync(folder, { recursive: true });
+  run("git", ["archive", "--output", join(folder, "source.tar"), commit], ROOT);
+  run("tar", ["-xf", "source.tar"], folder);
+  run("npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"], folder);
+  run("npx", ["tsx", "scripts/build.ts"], folder);
+  writeFileSync(stamp, "");
+  return command;
 }
 
 export function javaHome(): string {

@@ -3,6 +3,7 @@
 import { Coordinator } from "../../coordinator/coordinator.ts";
 import type { AttemptOrder } from "../../shared/dispatch/job-actor.ts";
 import type { StreamRef } from "../../shared/dispatch/stored-reading.ts";
+import type { UserLimits } from "../../shared/dispatch/user-shares.ts";
 import type { UnitTask } from "../../shared/jobs/spec.ts";
 import type { Frame } from "../../shared/reader/frame.ts";
 import { FrameBudget } from "../../shared/reader/frame-budget.ts";
@@ -57,6 +58,7 @@ export class Cluster {
   /** Jobs that have not ended, and whose consumer is not paused. */
   activeJobs = 0;
   patienceMs?: number;
+  users?: UserLimits;
   onUnitStarted?: (worker: Worker, task: UnitTask) => void;
   running = 0;
   private ids = 0;
@@ -97,6 +99,7 @@ export class Cluster {
       store: nats,
       log: { debug: say, info: say, warn: say, error: say },
       limits: LIMITS,
+      users: this.users,
       uniqueId: () => (this.ids++).toString(16),
       connectors: connectors(process),
       issueTicket: (attempt) => attempt,
@@ -138,6 +141,7 @@ export class Cluster {
       run: runUnit?.(process) ?? run,
       finals: finalStepsOf(this, process, bus),
       shared: true,
+      users: this.users,
     });
     const worker = { process, host, slowUntil: 0 };
     this.workers.set(name, worker);

@@ -40,12 +40,12 @@ export interface Seat {
 
 /**
  * Deals a user's slots to the readings, as whole numbers in the readings' order. A slot goes to its next reading only
- * once the last has said that it no longer holds it, so readings at different servers never exceed the user's slots.
+ * once that stays within the user's limit, by what the others have said that they hold.
  */
-export function deal(slots: number, usages: readonly Usage[]): number[] {
+function deal(slots: number, limit: number, usages: readonly Usage[]): number[] {
   const due = new Map([...divideAmongJobs(slots, usages)].map(([usage, share]) => [usage, Math.floor(share)]));
   let undealt = slots - [...due.values()].reduce((sum, share) => sum + share, 0);
-  let free = slots - usages.reduce((sum, { holds }) => sum + holds, 0);
+  let free = limit - usages.reduce((sum, { holds }) => sum + holds, 0);
   const allowed = new Map<Usage, number>();
   for (const usage of usages.toSorted(inLine)) {
     const whole = due.get(usage) ?? 0;
@@ -167,7 +167,7 @@ export class UserShares {
         // A user who wants no more than a fair share needs no holding back, and so never waits for a tick.
         const isOverShare = this.isContested(own[0].user) && shares[i] < wants[i];
         const slots = Math.min(limits[i], isOverShare ? Math.max(1, Math.ceil(shares[i])) : UNLIMITED);
-        const dealt = slots === UNLIMITED ? own.map(() => UNLIMITED) : deal(slots, own);
+        const dealt = slots === UNLIMITED ? own.map(() => UNLIMITED) : deal(slots, limits[i], own);
         return own.map((usage, k) => [readingKey(usage), dealt[k]] as const);
       }),
     );
