@@ -56,6 +56,7 @@ export function newJob(
   const totals = addPage(NO_TOTALS, plan);
   const common = {
     ...identity,
+    v: 2 as const,
     requestHash: hashOf(submission),
     ...shownRequest(request, plan),
     summary: { version: plan.version, counts: totals.counts, warnings: totals.warnings },
@@ -71,7 +72,6 @@ export function newJob(
     return {
       record: {
         ...common,
-        v: 1,
         plan: { name, chunks: 0 },
         streams: streams.map((own) => newStream(addUnits(NO_TOTALS, own))),
       },
@@ -82,7 +82,7 @@ export function newJob(
   const log = { pages: 1, isOpen: true, arranged, onDemand: spec.limit !== undefined && !arranged };
   const streams = Array.from({ length: streamCount }, () => newStream(arranged ? NO_TOTALS : totals));
   return {
-    record: { ...common, v: 2, plan: { name, chunks: 0, log }, streams },
+    record: { ...common, plan: { name, chunks: 0, log }, streams },
     head: { v: spec.v, spec, streams: [] },
     firstPage: { v: 1, units, totals, rest },
   };

@@ -141,4 +141,13 @@ describe.skipIf(OLD === undefined)("between 9849ff3 and today", () => {
     const { stdout, stderr } = await trawl(["scan", ...SOURCE, "--shard", "1/2", ...both, "--format", "jsonl"]);
     expect(stdout.toString().trim().split("\n"), stderr).toHaveLength(OBJECTS / 2);
   });
+
+  test("an old coordinator refuses the jobs of a new one, and goes on serving its own", async () => {
+    const coordinators = await Promise.all([start("coordinator", OLD), start("coordinator", TRAWL)]);
+    const [old, current] = coordinators.map(({ address }) => new ScanService(address));
+    const [own, foreign] = await Promise.all([old, current].map((service) => service.submit({ source: SOURCE[0] })));
+    await expect(old.job(foreign.id)).rejects.toThrow("needs a newer trawl");
+    const { stdout } = await trawl(["jobs", "--coordinator", coordinators[0].address, "--format", "jsonl"]);
+    expect(JSON.parse(stdout.toString())).toMatchObject({ id: own.id, state: "pending" });
+  });
 });

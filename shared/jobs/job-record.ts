@@ -9,7 +9,10 @@ import type { Facts, PlanOutline, PlanSummary } from "./plan.ts";
 import type { PlanTotals, UnitTotals } from "./plan-totals.ts";
 
 export interface JobRecord {
-  /** 2 if the plan has a `log`, so that a release which knows only 1 does not take the first page for all of it. A follower's is 3. */
+  /**
+   * A planned job's is 2, so that the first release does not serve it or take it over: that would ignore its `protocol`,
+   * and take the first page of a `log` for all of it. A follower's is 3.
+   */
   readonly v: 1 | 2 | 3;
   readonly id: string;
   /** Tells a repeated submit from another request under the same request id. */
