@@ -13,6 +13,7 @@ const LONG = [
   "e2e/kubernetes/manifests.test.ts",
   "e2e/operations/dashboard-jobs.test.ts",
   "e2e/mongodb.test.ts",
+  "e2e/follow/histories.test.ts",
   "connectors/mongodb/pushdown.test.ts",
   "connectors/mongodb/ranges.test.ts",
   "e2e/load/files.test.ts",
