@@ -160,7 +160,7 @@ test.each(SEEDS)("the table of seed %i equals its collection", { timeout: 900_00
   };
   await eventually("the follower catches up", hasCaughtUp, PATIENCE_MS);
   await remote.cancel(client.job, signal);
-  const isIdle = async () => (await remote.jobs(signal)).every(({ state }) => state !== "JOB_STATE_RUNNING");
+  const isIdle = async () => (await remote.jobs(signal)).jobs.every(({ state }) => state !== "JOB_STATE_RUNNING");
   await eventually("the last compaction ends", isIdle, PATIENCE_MS);
 
   const rows = await expected();
