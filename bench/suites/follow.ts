@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientSession, Collection } from "mongodb";
 import { positionOf } from "../../connectors/mongodb/changes/position.ts";
@@ -8,8 +7,9 @@ import { startDoris } from "../../e2e/support/doris.ts";
 import { trawl } from "../../e2e/support/trawl.ts";
 import { serveOnLoopback } from "../../shared/storage/testing/http-server.ts";
 import { startSingle } from "../../testing/mongodb.ts";
-import { type Daemon, scratchFolder } from "../../testing/processes.ts";
+import { scratchFolder } from "../../testing/processes.ts";
 import { FeedMaker } from "../../testing/ticdc.ts";
+import { megabytesOf, QUIET_SERVERS } from "../servers.ts";
 import type { Case, Command, Contest } from "../suite.ts";
 
 const POLL_SECONDS = 1;
@@ -39,18 +39,11 @@ function ordersFrom(first: number, count: number): { _id: number; round: number 
   });
 }
 
-function megabytesOf(processes: readonly Daemon[]): number {
-  const kilobytes = processes.map(
-    ({ child }) => /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1],
-  );
-  return kilobytes.reduce((sum, value) => sum + Number(value) / 1024, 0);
-}
-
 /** A collection that is followed into a Paimon table, whose first copy is done. */
 async function followedOrders(onCluster: boolean) {
   const [mongo, cluster] = await Promise.all([
     startSingle(),
-    onCluster ? startCluster({ workers: 1, slots: 2 }) : undefined,
+    onCluster ? startCluster({ workers: 1, slots: 2, env: QUIET_SERVERS }) : undefined,
   ]);
   const orders: Orders = mongo.client.db("bench").collection("orders");
   const session: ClientSession = mongo.client.startSession();
@@ -121,7 +114,7 @@ async function steadyChanges(onCluster: boolean): Promise<Contest> {
       );
       await orders.insertMany(ordersFrom(oldest + DOCUMENTS, TICK.inserts), { session });
       await orders.deleteMany({ _id: { $gte: oldest, $lt: oldest + TICK.deletes } }, { session });
-      megabytes.push(megabytesOf(processes));
+      megabytes.push(processes.reduce((sum, one) => sum + megabytesOf(one, "VmRSS"), 0));
       await sleep(start + (tick + 1) * TICK.ms - performance.now());
     }
     seconds.writing = (performance.now() - start) / 1_000;

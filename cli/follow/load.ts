@@ -58,5 +58,8 @@ async function followOnCluster(
   tell(`Following as job ${job.id}. Ctrl-C cancels it; it goes on if this command ends in any other way.`);
   const listeners = { signal, onReport: print, onWarning: warn, onWait: waitTeller(tell) };
   await watchFollower(cluster, job, request.scan.patienceMs, listeners);
-  if (!hasHungUp) await cluster.cancel(job.id, uninterrupted);
+  if (hasHungUp) return;
+  await cluster
+    .cancel(job.id, uninterrupted)
+    .catch((error) => warn(`${messageOf(error)} The follower may still run: use "trawl cancel ${job.id}".`));
 }

@@ -21,6 +21,8 @@ import { type FollowerStatus, stopped, withStatus } from "./follower-steps.ts";
 import { openStateFolder } from "./state-folder.ts";
 
 const HEARTBEAT_MS = 1_000;
+/** One follower must not keep a coordinator busy. */
+const MIN_POLL_MS = 50;
 /** How often it looks whether a load has ended: often at first, since most intervals are short. */
 const LOAD_POLL_MS = { shortest: 20, longest: 250 };
 /** Far more than are made between two looks of a client. */
@@ -99,7 +101,7 @@ export class FollowerRunner {
   private following({ state, pollMs }: FollowRequest): Following {
     const { signal } = this.stopping;
     return {
-      pollMs,
+      pollMs: Math.max(pollMs, MIN_POLL_MS),
       signal,
       openState: (options) => openStateFolder(state, options, this.context.planner.reachOf(this.job.user), signal),
       claim: this.status.follower.claim,
