@@ -67,9 +67,13 @@ export async function prepare(load: TargetRequest, access: Access): Promise<Prep
   checkMode(spec, latest);
   if (mode !== "overwrite" && fit.schema.partitionKeys.length === 0) checkBucketCounts(spec, live, live);
   if (located.committer === undefined) await checkNoRecentWriter(branch, latest, request);
-  // Where the rows say their own order, the changes of one key must meet in one writer.
-  const maxUnits = isKeyed && spec.changes?.order !== undefined ? 1 : undefined;
-  return { spec, maxUnits, keepsMs: KEEPS_MS, warnings: [...warningsOf(spec), ...inputs.flatMap(warnOfLostMeaning)] };
+  // Where the rows say their own order, the changes of one key must meet in one writer. A first copy has each key once.
+  const isFirstCopy = interval?.number === 1 && "sequence-value" in request;
+  const maxUnits = isKeyed && spec.changes?.order !== undefined && !isFirstCopy ? 1 : undefined;
+  const warnings = [...warningsOf(spec), ...inputs.flatMap(warnOfLostMeaning)];
+  if (isFirstCopy && live.length > 0)
+    warnings.push(`${home.root} is not empty. Those of its rows that the source does not have will stay.`);
+  return { spec, maxUnits, keepsMs: KEEPS_MS, warnings };
 }
 
 /** A REST catalog tells where a table's files go only once it has the table, so that is created before the load. */
