@@ -278,7 +278,10 @@ test("a scan during writes, with a worker killed and the primary stepped down, i
 test("planning warns of a short snapshot window, an expired snapshot names the remedy, and the remedy works", async () => {
   await mongo.onEach({ setParameter: 1, minSnapshotHistoryWindowInSeconds: 0 });
   const source = mongo.uri("shop.small", "", MONGO_ROOT);
-  const [pinned, unpinned] = [await plan(source), await plan(source, { options: { snapshot: "off" } })];
+  const [pinned, unpinned] = [
+    await plan(source, { options: { snapshot: "on" } }),
+    await plan(source, { options: { snapshot: "off" } }),
+  ];
   expect(pinned.warnings).toEqual([expect.stringContaining("keeps its snapshot for 0 s")]);
   expect([unpinned.version, unpinned.warnings]).toEqual(["no snapshot (mongodb.snapshot=off)", []]);
   const failure = await eventually("the snapshot expires", async () => {

@@ -5,13 +5,13 @@ import type { Entry, Source, SourceRequest, Table } from "../source.ts";
 import { checkAllowed } from "./allow-list.ts";
 import { headOf } from "./changes/head.ts";
 import { checkHasChanges, planChanges, withRowKind } from "./changes/plan.ts";
-import type { Opened } from "./opened.ts";
 import { type MongoOptions, readOptions } from "./options.ts";
-import { planRead } from "./plan.ts";
+import type { Opened } from "./plan/opened.ts";
+import { planRead } from "./plan/plan.ts";
 import { readUnit } from "./read/read.ts";
 import { adviceOnColumns, checkFilterHasColumns, chooseSchema } from "./schema/choose.ts";
 import { idColumnOf } from "./schema/mapping.ts";
-import { describeNamespace, listDatabases, listNamespaces } from "./server/catalog.ts";
+import { describeNamespace, hasKey, listDatabases, listNamespaces } from "./server/catalog.ts";
 import { Deployment } from "./server/deployment.ts";
 import { explainFailure } from "./server/failure.ts";
 import { briefly, unlessAborted } from "./server/interrupt.ts";
@@ -67,13 +67,12 @@ async function open(
     // A column that is asked for and missing gets the same advice as one that a filter tests.
     const missing = columns.find((name) => findColumn(name, opened.schema.fields) === undefined);
     checkFilterHasColumns(missing ? `"${missing.replaceAll('"', '""')}" IS NULL` : where, opened.schema);
-    const { kind, hasIdIndex } = opened.survey.namespace;
     const { fields } = opened.schema;
     const { changes } = opened.options;
     const key = idColumnOf(fields);
     return {
       fields: changes === undefined ? fields : withRowKind(fields),
-      primaryKey: kind === "collection" && hasIdIndex ? (key === undefined ? [] : [key.name]) : undefined,
+      primaryKey: hasKey(opened.survey.namespace) ? (key === undefined ? [] : [key.name]) : undefined,
       adviceOnColumns: adviceOnColumns(opened.schema),
       plan: (selection, hints) =>
         connection.settle(

@@ -35,7 +35,7 @@ const NAMES = [
 export interface MongoOptions {
   readonly schemaMode: (typeof SCHEMA_MODES)[number];
   readonly schema?: Field[];
-  readonly sampleSize: number;
+  readonly sampleSize?: number;
   readonly mismatch: "error" | "null";
   readonly snapshot: "auto" | "on" | "while-kept" | "off";
   readonly clusterTime?: bigint;
@@ -68,11 +68,14 @@ export function readOptions(options: Options): MongoOptions {
   if (clusterTime !== undefined && changes !== undefined) {
     throw invalidRequest("Changes are read as of their interval's end. Leave out mongodb.cluster-time.");
   }
+  if (clusterTime !== undefined && (snapshot === "off" || snapshot === "false")) {
+    throw invalidRequest("Option mongodb.cluster-time names a snapshot. Leave out mongodb.snapshot=off.");
+  }
   return {
     clusterTime,
     changes,
     ...readSchemaOptions(options),
-    sampleSize: count("mongodb.sample-size", 1) ?? 1000,
+    sampleSize: count("mongodb.sample-size", 1),
     mismatch: choiceOption(options, "mongodb.mismatch", ["error", "null"]) ?? "error",
     snapshot: snapshot === "true" ? "on" : snapshot === "false" ? "off" : snapshot,
     pushdown: !["off", "false"].includes(

@@ -7,7 +7,6 @@ import { type DataType, type Field, TICKS_PER_SECOND } from "../../shared/column
 import type { Scalar } from "../../shared/columns/values/scalar.ts";
 import { LikePattern } from "../../shared/predicate/like.ts";
 import type { ColumnRef, ColumnTest, Predicate } from "../../shared/predicate/predicate.ts";
-import { combine } from "../../shared/predicate/rewrite.ts";
 import { SUBTYPE, TYPE_NAMES, type TypeName } from "./bson/layout.ts";
 import {
   ACCEPTED_TYPES,
@@ -20,7 +19,7 @@ import {
 } from "./schema/mapping.ts";
 
 const OPERATORS = { "=": "$eq", "<>": "$ne", "<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte" };
-const FLOATS: readonly ColumnKind[] = ["double", "float", "number"];
+const FLOATS: readonly ColumnKind[] = ["double", "float"];
 /** Well within the nesting and the size that the server allows a command. */
 const MAX_LEVELS = 30;
 const MAX_VALUES = 100_000;
@@ -52,15 +51,60 @@ interface Target {
   readonly type: DataType;
 }
 
+/** A part of a predicate that the server can test. */
+export interface Conjunct {
+  /** It is right for values of the columns' types. */
+  readonly query: Document;
+  /** What each field that it tests is read as, by its dotted path. The documents on the way count as structs. */
+  readonly kinds: ReadonlyMap<string, Target["kind"]>;
+  readonly isEquality: boolean;
+}
+
 /** Undefined when nothing can be left to the server. */
 export function pushedFilter(predicate: Predicate, rules: Rules): Document | undefined {
-  const conditions = conjunctsOf(predicate);
-  const { order, fields } = rules;
-  const ofOrder = new Set(conditions.filter((part) => order !== undefined && testsOnly(order.name, part, fields)));
+  const conjuncts = conjunctsFor(predicate, rules);
+  const { order } = rules;
+  const isOfOrder = ({ kinds }: Conjunct): boolean => order !== undefined && kinds.size === 1 && kinds.has(order.name);
   // Kept apart, so that the search for wrong types in other fields does not keep the server from skipping.
-  const groups = [[...ofOrder], conditions.filter((part) => !ofOrder.has(part))];
-  const filters = groups.flatMap((group) => withWrongTypes(combine("and", group), rules) ?? []);
-  return filters.length > 1 ? { $and: filters } : filters.at(0);
+  const groups = [conjuncts.filter(isOfOrder), conjuncts.filter((conjunct) => !isOfOrder(conjunct))];
+  return conjuncts.length === 0 ? undefined : allOf(groups.map((group) => withMisfits(group, order)));
+}
+
+export function conjunctsFor(predicate: Predicate, rules: Rules): Conjunct[] {
+  return conjunctsOf(predicate).flatMap((part) => {
+    const kinds = new Map<string, Target["kind"]>();
+    const query = translate(part, rules, kinds, 0);
+    return query === undefined ? [] : [{ query, kinds, isEquality: part.kind === "compare" && part.op === "=" }];
+  });
+}
+
+export function allOf(queries: readonly (Document | undefined)[]): Document {
+  const $and = queries.filter((query): query is Document => query !== undefined && Object.keys(query).length > 0);
+  return $and.length > 1 ? { $and } : ($and.at(0) ?? {});
+}
+
+/** Also keeps documents where a tested field has the wrong type: it must fail the scan or be counted, not go unseen. */
+export function withMisfits(conjuncts: readonly Conjunct[], order?: OrderField): Document {
+  const query = allOf(conjuncts.map((conjunct) => conjunct.query));
+  const tested = new Map(conjuncts.flatMap(({ kinds }) => [...kinds]).map((entry) => [`${entry}`, entry]));
+  const misfits = [...tested.values()].flatMap(([path, kind]) =>
+    path === order?.name && order.sureKinds.includes(kind)
+      ? []
+      : misfitsAt(path, kind, path === "_id" && path === order?.name),
+  );
+  return misfits.length === 0 ? query : { $or: [query, ...misfits] };
+}
+
+/**
+ * Queries for the values that a column cannot take. `forIndex` leaves out the types for which an index would be read
+ * whole: arrays, and the symbols among strings. A condition compares their elements and their text anyway.
+ */
+export function misfitsAt(path: string, kind: Target["kind"], forIndex: boolean): Document[] {
+  const unindexed = !forIndex ? [] : ["array", kind === "string" && "symbol", ...(path === "_id" ? NEVER_AN_ID : [])];
+  const harmless = ["null", ...ACCEPTED_TYPES[kind], ...unindexed];
+  const conditions: Document[] = [{ $type: TYPE_NAMES.filter((name) => !harmless.includes(name)) }];
+  if (kind === "uuid") conditions.push({ $lt: LEAST_UUID }, { $gt: GREATEST_UUID });
+  return conditions.map((condition) => ({ [path]: condition }));
 }
 
 /** How many `_id`s the predicate allows at most, if it lists them. */
@@ -81,42 +125,27 @@ function testsOnly(name: string, predicate: Predicate, fields: readonly Field[])
   return "column" in predicate && targetOf(predicate.column, fields)?.path.join(".") === name;
 }
 
-/** Also keeps documents where a tested field has the wrong type: it must fail the scan or be counted, not go unseen. */
-function withWrongTypes(predicate: Predicate, rules: Rules): Document | undefined {
-  const wrongTypes = new Map<string, TypeName[]>();
-  const uuidPaths = new Set<string>();
-  const watch = (steps: readonly string[], kind: Target["kind"]): void => {
-    const path = steps.join(".");
-    const order = path === rules.order?.name ? rules.order : undefined;
-    if (order?.sureKinds.includes(kind)) return;
-    const harmless = ["null", ...ACCEPTED_TYPES[kind], ...(order?.name === "_id" ? NEVER_AN_ID : [])];
-    const wrong = TYPE_NAMES.filter((name) => !harmless.includes(name));
-    wrongTypes.set(path, [...new Set([...(wrongTypes.get(path) ?? []), ...wrong])]);
-    if (kind === "uuid") uuidPaths.add(path);
-  };
-
-  const translate = (part: Predicate, level: number): Document | undefined => {
-    if (part.kind === "constant" || part.kind === "compareColumns" || level > MAX_LEVELS) return undefined;
-    if ("operands" in part) {
-      const arms = part.operands.map((operand) => translate(operand, level + 1)).filter((arm) => arm !== undefined);
-      if (arms.length === 0 || (part.kind === "or" && arms.length < part.operands.length)) return undefined;
-      return arms.length === 1 ? arms[0] : { [`$${part.kind}`]: arms };
-    }
-    const target = targetOf(part.column, rules.fields);
-    const conditions = target && conditionsOf(part, target, rules);
-    if (target === undefined || conditions === undefined) return undefined;
-    const { path, kind } = target;
-    for (let steps = 1; steps < path.length; steps++) watch(path.slice(0, steps), "struct");
-    watch(path, kind);
-    const arms = conditions.map((condition) => ({ [path.join(".")]: condition }));
-    return arms.length === 1 ? arms[0] : { $or: arms };
-  };
-
-  const filter = translate(predicate, 0);
-  if (filter === undefined || wrongTypes.size === 0) return filter;
-  const misfits = [...wrongTypes].map(([path, names]): Document => ({ [path]: { $type: names } }));
-  for (const path of uuidPaths) misfits.push({ [path]: { $lt: LEAST_UUID } }, { [path]: { $gt: GREATEST_UUID } });
-  return { $or: [filter, ...misfits] };
+/** Adds the fields that it tests to `kinds`. */
+function translate(
+  part: Predicate,
+  rules: Rules,
+  kinds: Map<string, Target["kind"]>,
+  level: number,
+): Document | undefined {
+  if (part.kind === "constant" || part.kind === "compareColumns" || level > MAX_LEVELS) return undefined;
+  if ("operands" in part) {
+    const arms = part.operands.flatMap((operand) => translate(operand, rules, kinds, level + 1) ?? []);
+    if (arms.length === 0 || (part.kind === "or" && arms.length < part.operands.length)) return undefined;
+    return arms.length === 1 ? arms[0] : { [`$${part.kind}`]: arms };
+  }
+  const target = targetOf(part.column, rules.fields);
+  const conditions = target && conditionsOf(part, target, rules);
+  if (target === undefined || conditions === undefined) return undefined;
+  const { path, kind } = target;
+  for (let steps = 1; steps < path.length; steps++) kinds.set(path.slice(0, steps).join("."), "struct");
+  kinds.set(path.join("."), kind);
+  const arms = conditions.map((condition) => ({ [path.join(".")]: condition }));
+  return arms.length === 1 ? arms[0] : { $or: arms };
 }
 
 function targetOf(column: ColumnRef, fields: readonly Field[]): Target | undefined {
@@ -149,9 +178,10 @@ function conditionsOf(test: ColumnTest, target: Target, { mismatch, mayCollate }
       return values.includes(undefined) ? undefined : [{ [test.negated ? "$nin" : "$in"]: values }];
     }
     case "compare": {
-      const value = literalOf(test.value, target);
-      if (value === undefined || (onlyEquality && test.op !== "=")) return undefined;
-      const condition = { [OPERATORS[test.op]]: value };
+      const { op, value: bound } = widened(test, target);
+      const value = literalOf(bound, target);
+      if (value === undefined || (onlyEquality && op !== "=")) return undefined;
+      const condition = { [OPERATORS[op]]: value };
       // To SQL, NaN is above every number. To the server it is in no order with them.
       return FLOATS.includes(target.kind) && test.op.startsWith(">") ? [condition, { $eq: Number.NaN }] : [condition];
     }
@@ -164,6 +194,15 @@ function conditionsOf(test: ColumnTest, target: Target, { mismatch, mayCollate }
       return prefix === "" ? undefined : [{ $gte: prefix, ...end }];
     }
   }
+}
+
+type Comparing = Pick<Extract<ColumnTest, { kind: "compare" }>, "op" | "value">;
+
+/** `n >= 6` may have been written as `n > 5.2`. A value of 5.5 must then be seen, as a mismatch. */
+function widened({ op, value }: Comparing, { kind }: Target): Comparing {
+  if (typeof value !== "bigint" || (kind !== "integer" && kind !== "decimal")) return { op, value };
+  if (op === ">=") return { op: ">", value: value - 1n };
+  return op === "<=" ? { op: "<", value: value + 1n } : { op, value };
 }
 
 /** Undefined unless BSON has the very value. */
@@ -193,6 +232,7 @@ function wholeLiteralOf(value: bigint, type: DataType): unknown {
 /** Whole top-level fields, because projecting `a.b` would hide an `a` that is no document. Undefined means all. */
 export function projectedNames(fields: readonly Field[]): string[] | undefined {
   if (fields.some((field) => originOf(field) !== "field")) return undefined;
-  const names = [...new Set(fields.map((field) => pathOf(field)[0]))];
+  // The `_id` names a document that does not fit.
+  const names = [...new Set(["_id", ...fields.map((field) => pathOf(field)[0])])];
   return names.every(isPlainName) ? names : undefined;
 }

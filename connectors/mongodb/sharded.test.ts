@@ -112,6 +112,15 @@ describe.each(RELEASES)("MongoDB %s", (release) => {
     await writer.close();
   });
 
+  test("an index gives each document of both shards once, in units that resume", async () => {
+    const documents = Array.from({ length: 60 }, (_, n) => ({ _id: n >> 1, side: n % 2, n }));
+    const source = await shard("indexed", documents);
+    await mongo.client.db("d").collection("indexed").createIndex({ n: 1 });
+    const scan = await plan(source, { options: { ...options, "split-size": "300" }, where: "n >= 30" });
+    expect([scan.spec.usesIndex, scan.units.length > 2]).toEqual([true, true]);
+    expect(numbers((await scan.resumedRows()).rows)).toEqual(numbers(documents.slice(30)));
+  });
+
   test("a follower keeps up with moved shard keys, moved chunks and transactions over both shards", async () => {
     const documents = numbered(6).map((document) => ({ ...document, side: document.n % 2 }));
     const follower = new MapFollower(await shard("followed", documents), {

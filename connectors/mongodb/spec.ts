@@ -27,6 +27,8 @@ export interface MongoSpec extends ReadTime {
   readonly isSharded: boolean;
   /** The pushed filter, as base64 of BSON. */
   readonly filter?: string;
+  /** Whether the server chooses an index for the filter and sorts what it finds, and does not read along `_id`. */
+  readonly usesIndex?: boolean;
   /** The top-level fields to fetch; all when undefined. */
   readonly projection?: readonly string[];
   readonly batchSize?: number;
@@ -46,6 +48,10 @@ export interface MongoUnit {
   readonly from?: string;
   /** Exclusive. */
   readonly to?: string;
+  /** In place of a range: a condition beside the filter, as base64 of BSON. */
+  readonly part?: string;
+  /** In place of a range: the documents that meet this condition and not the filter, since a field has a wrong type. */
+  readonly misfits?: string;
   /** In place of a range: the changes after one position, up to and with another. */
   readonly changes?: readonly [string, string];
 }

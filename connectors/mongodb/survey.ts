@@ -1,10 +1,21 @@
 // What planning asks about a namespace's data. The `read` role is enough for all of it, and `find` for most.
-import { type Document, MongoServerError, ReadPreference } from "mongodb";
+import {
+  Binary,
+  type BSON,
+  Decimal128,
+  type Document,
+  Double,
+  Int32,
+  Long,
+  MongoServerError,
+  ObjectId,
+  ReadPreference,
+} from "mongodb";
 import { type BsonKey, keyOf } from "./bson/key.ts";
 import type { Documents } from "./bson/layout.ts";
 import type { MongoOptions } from "./options.ts";
 import type { Namespace } from "./server/catalog.ts";
-import type { Deployment } from "./server/deployment.ts";
+import type { Deployment, PinnedServer } from "./server/deployment.ts";
 import { unlessRefused } from "./server/failure.ts";
 import { readReplies } from "./server/raw-cursor.ts";
 import { pinCaughtUp } from "./server/snapshot.ts";
@@ -19,12 +30,17 @@ const FIRST_DOCUMENTS = 20;
 /** The cheap way of sampling fails with this code when it keeps meeting the same documents. */
 const RANDOM_CURSOR_GAVE_UP = 28799;
 
+const PLAIN_BOUNDS = [Int32, Long, Double, Decimal128, ObjectId, Binary];
+
 export interface CollectionSize {
   readonly documents: number;
   readonly bytes: number;
 }
 
 export class Survey {
+  private server: Promise<PinnedServer> | undefined;
+  private knownSize: Promise<CollectionSize> | undefined;
+
   constructor(
     private readonly deployment: Deployment,
     readonly namespace: Namespace,
@@ -32,13 +48,44 @@ export class Survey {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Random documents of a collection. Of anything else the first ones, since choosing would run all its pipeline. */
-  sample(size: number): AsyncIterable<Documents> {
-    return this.namespace.kind === "collection" ? this.random(size) : this.first(size);
+  /** The documents of a `find` with these members. */
+  find(query: Document): AsyncGenerator<Documents> {
+    return this.run({ find: this.namespace.name, ...query });
+  }
+
+  /** Runs a command that has a small reply, on the server that the documents come from. */
+  async ask(command: Document, options: BSON.DeserializeOptions = {}): Promise<Document> {
+    const { client, readPreference } = await this.pinned();
+    const timed = { ...command, maxTimeMS: this.options.queryTimeoutMs ?? 0 };
+    return client.db(this.namespace.database).command(timed, { ...options, readPreference });
+  }
+
+  async count(query: Document, limit: number): Promise<number> {
+    return (await this.ask({ count: this.namespace.name, query, limit })).n;
+  }
+
+  /** Up to `count` ascending values of a field, with about `step` of the filter's documents from one to the next. */
+  async valuesAlong(path: string, filter: Document, step: number, count: number): Promise<unknown[]> {
+    const values: unknown[] = [];
+    const find = { find: this.namespace.name, sort: { [path]: 1 }, projection: { _id: 0, [path]: 1 }, limit: 1 };
+    while (values.length < count) {
+      const later = values.length === 0 ? {} : { [path]: { $gt: values.at(-1) } };
+      const query = { ...find, filter: { $and: [filter, later] }, skip: values.length === 0 ? step : step - 1 };
+      const { cursor } = await this.ask({ ...query, singleBatch: true, allowDiskUse: true }, { promoteValues: false });
+      const value = path.split(".").reduce((parent, name) => parent?.[name], cursor.firstBatch[0]);
+      if (!isPlainBound(value)) break;
+      values.push(value);
+    }
+    return values;
   }
 
   /** An estimate; zero for a view. */
-  async size(): Promise<CollectionSize> {
+  size(): Promise<CollectionSize> {
+    this.knownSize ??= this.estimateSize();
+    return this.knownSize;
+  }
+
+  private async estimateSize(): Promise<CollectionSize> {
     const { database, name, kind } = this.namespace;
     if (kind === "view") return { documents: 0, bytes: 0 };
     const db = this.deployment.client.db(database);
@@ -77,7 +124,7 @@ export class Survey {
   /** The least and the greatest `_id`, as documents. The index sorts by type first, so they tell the type of all. */
   async *outerIds(): AsyncGenerator<Documents> {
     for (const _id of [1, -1]) {
-      yield* this.run({ find: this.namespace.name, projection: { _id: 1 }, sort: { _id }, limit: 1 });
+      yield* this.find({ projection: { _id: 1 }, sort: { _id }, limit: 1 });
     }
   }
 
@@ -105,11 +152,7 @@ export class Survey {
   private async countedBoundaries(ranges: number, documents: number): Promise<BsonKey[]> {
     const keys: BsonKey[] = [];
     let passed = 0;
-    for await (const { bson, starts } of this.run({
-      find: this.namespace.name,
-      projection: { _id: 1 },
-      sort: { _id: 1 },
-    })) {
+    for await (const { bson, starts } of this.find({ projection: { _id: 1 }, sort: { _id: 1 } })) {
       for (const start of starts) {
         if (passed++ < Math.floor(((keys.length + 1) * documents) / ranges)) continue;
         const key = keyOf(bson, start);
@@ -120,10 +163,10 @@ export class Survey {
   }
 
   private first(limit: number): AsyncIterable<Documents> {
-    return this.run({ find: this.namespace.name, limit });
+    return this.find({ limit });
   }
 
-  private async *random(size: number, laterStages: Document[] = []): AsyncGenerator<Documents> {
+  private async *random(size: number, laterStages: Document[]): AsyncGenerator<Documents> {
     const pipeline = [{ $sample: { size } }, ...laterStages];
     const query = { aggregate: this.namespace.name, pipeline };
     try {
@@ -138,7 +181,17 @@ export class Survey {
   private async *run(query: Document): AsyncGenerator<Documents> {
     const { database, name: collection } = this.namespace;
     const command = { ...query, maxTimeMS: this.options.queryTimeoutMs ?? 0 };
-    const server = await pinCaughtUp(this.deployment, this.namespace, this.options.catchUpTimeoutMs);
-    yield* readReplies(server, { database, collection, command }, this.signal);
+    yield* readReplies(await this.pinned(), { database, collection, command }, this.signal);
   }
+
+  private pinned(): Promise<PinnedServer> {
+    this.server ??= pinCaughtUp(this.deployment, this.namespace, this.options.catchUpTimeoutMs);
+    return this.server;
+  }
+}
+
+/** Whether a query compares with the value in the usual way, and the driver sends it back unchanged. */
+function isPlainBound(value: unknown): boolean {
+  if (value instanceof Date) return !Number.isNaN(value.getTime());
+  return typeof value === "string" || PLAIN_BOUNDS.some((type) => value instanceof type);
 }

@@ -32,6 +32,7 @@ export function exactNumberAt(bson: Bson, tag: number, at: number): Decimal | un
   const decimal = decimalAt(bson, at);
   if (decimal === undefined) return undefined;
   let { coefficient, exponent } = decimal;
+  if (coefficient === 0n) return { coefficient, exponent: 0 };
   for (; exponent < 0 && coefficient % 10n === 0n; exponent++) coefficient /= 10n;
   return exponent > 0 ? { coefficient: coefficient * 10n ** BigInt(exponent), exponent: 0 } : { coefficient, exponent };
 }
@@ -58,10 +59,24 @@ export function appendDecimal(to: ColumnBuilder, precision: number, scale: numbe
       return true;
     }
   }
-  const unscaled = rescale(decimalAt(bson, at), scale);
+  return appendExactDecimal(to, precision, scale, decimalAt(bson, at));
+}
+
+/** The same for a number that was taken apart. */
+export function appendExactDecimal(to: ColumnBuilder, precision: number, scale: number, value?: Decimal): boolean {
+  const unscaled = rescale(value, scale);
   if (unscaled === undefined || unscaled >= POWERS[precision] || -unscaled >= POWERS[precision]) return false;
   to.appendBigInt(unscaled);
   return true;
+}
+
+/** Undefined if the number has more than 34 digits. */
+export function decimal128Of({ coefficient, exponent }: Decimal): Buffer | undefined {
+  let digits = coefficient < 0n ? -coefficient : coefficient;
+  for (; digits >= COEFFICIENT_LIMIT && digits % 10n === 0n; exponent++) digits /= 10n;
+  if (digits >= COEFFICIENT_LIMIT) return undefined;
+  const bits = (coefficient < 0n ? 1n << 127n : 0n) | (BigInt(exponent + EXPONENT_BIAS) << 113n) | digits;
+  return Buffer.from(bits.toString(16).padStart(32, "0"), "hex").reverse();
 }
 
 function rescale(decimal: Decimal | undefined, scale: number): bigint | undefined {

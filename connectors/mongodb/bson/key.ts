@@ -35,6 +35,17 @@ export function idValueOf(bson: Bson, document: number): unknown {
   return text !== undefined && isUtf8(text) ? text.toString() : keyOf(bson, document)?.value;
 }
 
+/** 32 bits, unsigned: FNV-1a of the value's bytes, mixed so that consecutive `_id`s spread over all of them. */
+export function hashOfId(bson: Bson, document: number): number {
+  const { tag, at } = idOf(bson, document);
+  const { bytes } = bson;
+  let hash = 0x811c9dc5;
+  for (let i = at, end = bson.valueEnd(tag, at); i < end; i++) hash = Math.imul(hash ^ bytes[i], 0x01000193);
+  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
+  return (hash ^ (hash >>> 16)) >>> 0;
+}
+
 /** The BSON of `{_id: value}`. */
 export function onlyId(bson: Bson, document: number): Buffer {
   const { tag, at } = idOf(bson, document);

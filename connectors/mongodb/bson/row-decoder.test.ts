@@ -27,6 +27,40 @@ const long = (value: bigint) => Long.fromBigInt(value);
 const nested = (depth: number): object => (depth === 1 ? {} : { a: nested(depth - 1) });
 const DAY = 86_400_000;
 
+describe("numbers of another BSON type", () => {
+  const double = (value: number) => new Double(value);
+  const bytesOf = (text: string) => `0x${Buffer.from(decimal(text).bytes).toString("hex")}`;
+  // biome-ignore format: A row is a column type, a value, and what it reads as. Null is a mismatch.
+  test.each<[string, unknown, unknown]>([
+    ["INT", double(-7), -7n], ["INT", double(-0), 0n], ["INT", decimal("1.200E2"), 120n],
+    ["INT", double(2 ** 31), null], ["INT", double(0.5), null], ["INT", Number.NaN, null], ["INT", decimal("1E6000"), null],
+    ["BIGINT", double(-(2 ** 63)), -(2n ** 63n)], ["BIGINT", double(-(2 ** 40) - 1), -(2n ** 40n) - 1n], ["BIGINT", double(2 ** 63), null],
+    ["UBIGINT", double(2 ** 63), 2n ** 63n], ["UBIGINT", double(-1), null], ["UINT", decimal("4294967295"), 2n ** 32n - 1n],
+    ["DOUBLE", 10, 10], ["DOUBLE", long(2n ** 60n), 2 ** 60], ["DOUBLE", long(2n ** 53n + 1n), null],
+    ["DOUBLE", decimal("-12.3750"), -12.375], ["DOUBLE", decimal("1E22"), 1e22], ["DOUBLE", decimal("1E23"), null],
+    ["DOUBLE", decimal("9.99"), null], ["DOUBLE", decimal("1E400"), null], ["DOUBLE", decimal("1E-6000"), null],
+    ["DOUBLE", decimal("NaN"), Number.NaN], ["DOUBLE", decimal("-Infinity"), -Infinity],
+    ["FLOAT", 2 ** 24, 2 ** 24], ["FLOAT", 2 ** 24 + 1, null], ["FLOAT", decimal("0.5"), 0.5],
+    ["DECIMAL(5,2)", 0, 0n], ["DECIMAL(5,2)", -999, -99900n], ["DECIMAL(5,2)", 1000, null],
+    ["DECIMAL(5,2)", 0.25, 25n], ["DECIMAL(5,2)", 0.125, null], ["DECIMAL(5,2)", 9.99, null], ["DECIMAL(5,2)", Infinity, null],
+    ["DECIMAL(38,2)", Long.MIN_VALUE, -(2n ** 63n) * 100n],
+    ["DECIMAL128", -5, bytesOf("-5")], ["DECIMAL128", 0.375, bytesOf("0.375")], ["DECIMAL128", 0.1, null],
+    ["DECIMAL128", Number.NaN, bytesOf("NaN")], ["DECIMAL128", -Infinity, bytesOf("-Infinity")],
+  ])("%s reads %o as %o", (type, v, expected) => {
+    expect(decode(`v ${type}`, [{ v }], "null")).toEqual([{ v: expected }]);
+  });
+});
+
+test.each([
+  [7, "the document with _id 7 has"],
+  ["a", 'the document with _id "a" has'],
+  [new ObjectId("ab".repeat(12)), `the document with _id {"$oid":"${"ab".repeat(12)}"} has`],
+  ["x".repeat(1000), "xxx... has"],
+  [undefined, "a document without an _id has"],
+])("a mismatch names the document (%#)", (_id, words) => {
+  expect(() => decode("v INT", [{ v: 1 }, { v: "one", _id }])).toThrow(words);
+});
+
 describe("typed columns", () => {
   const doubles = [Number.NaN, Infinity, -Infinity, -0, 5e-324, Number.MAX_VALUE];
   const uuid = "00112233445566778899aabbccddeeff";
@@ -54,7 +88,7 @@ describe("typed columns", () => {
         [-(2 ** 31), -(2n ** 31n)],
         [long(2n ** 31n - 1n), 2n ** 31n - 1n],
       ],
-      [long(2n ** 31n), new Double(1), "1", [1]],
+      [long(2n ** 31n), new Double(1.5), "1", [1]],
     ],
     ["UINT", [[long(2n ** 32n - 1n), 2n ** 32n - 1n]], [-1, long(2n ** 32n)]],
     [
@@ -64,10 +98,10 @@ describe("typed columns", () => {
         [Long.MAX_VALUE, 2n ** 63n - 1n],
         [-1, -1n],
       ],
-      [new Date(0), decimal("1")],
+      [new Date(0), decimal("1.1")],
     ],
     ["UBIGINT", [[Long.MAX_VALUE, 2n ** 63n - 1n]], [-1]],
-    ["DOUBLE", doubles.map((value) => [new Double(value), value]), [1, decimal("1")]],
+    ["DOUBLE", doubles.map((value) => [new Double(value), value]), ["1", decimal("0.1")]],
     [
       "FLOAT",
       [
@@ -193,7 +227,9 @@ describe("typed columns", () => {
 
   test("a mismatch names the namespace, the field and both types, and not the value", () => {
     const attempt = () => decode("a ARRAY<STRUCT<b INT>>", [{ a: [{ b: "secret" }] }]);
-    expect(attempt).toThrow(/^Field "a\[\].b" of db.c is read as INT, but a document has BSON type string there/);
+    expect(attempt).toThrow(
+      /^Field "a\[\].b" of db.c is read as INT, but a document without an _id has BSON type string there/,
+    );
     expect(attempt).not.toThrow(/secret/);
   });
 

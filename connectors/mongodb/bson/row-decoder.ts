@@ -1,15 +1,20 @@
 import { BatchBuilder, type ColumnBuilder } from "../../../shared/columns/builder.ts";
-import type { Batch } from "../../../shared/columns/column.ts";
+import { type Batch, bufferOf } from "../../../shared/columns/column.ts";
 import { formatTyped } from "../../../shared/columns/schema/format-type.ts";
 import { childFields, type Field } from "../../../shared/columns/types.ts";
 import { limitExceeded, schemaMismatch, type TrawlError } from "../../../shared/runtime/errors.ts";
 import { kindOf, originOf, pathOf } from "../schema/mapping.ts";
 import { Coverage } from "./coverage.ts";
-import { type Bson, TAG, typeNameOf } from "./layout.ts";
+import { type Bson, nameBytes, TAG, typeNameOf } from "./layout.ts";
 import { checkSize, PastLimit, SURELY_SMALL_BYTES } from "./limits.ts";
 import { BsonValueReader, DocumentReader, Workspace } from "./value-reader.ts";
 
 const NO_PLACES: readonly Coverage[] = [];
+const ID = nameBytes("_id");
+const MAX_ID_CHARACTERS = 200;
+
+/** The workspace says what did not fit, and whoever catches this knows the document. */
+class Misfit extends Error {}
 
 interface Decoding {
   /** For messages. */
@@ -69,14 +74,17 @@ export class DocumentDecoder {
     const row = this.rows.rowCount++;
     try {
       if (bson.int32(document) > SURELY_SMALL_BYTES && !this.onlyCopies) checkSize(bson, document);
-      if (!this.ofFields.read(bson, document, row)) throw this.mismatchError();
+      if (!this.ofFields.read(bson, document, row)) throw new Misfit();
       for (const reader of this.ofRoot) if (!reader.readField(bson, TAG.object, document)) this.giveUp(reader, row);
       if (this.ofRest.length > 0) this.appendRest(bson, document, row);
       if (this.workspace.nulled.size > 0) this.countNulled();
     } catch (error) {
+      if (error instanceof Misfit) throw this.mismatchError(this.describe(bson, document));
       if (!(error instanceof PastLimit)) throw error;
       const remedy = "Its bytes can be read with -o mongodb.schema-mode=document --columns bson.";
-      throw limitExceeded(`A document of ${this.decoding.namespace} ${error.message}. ${remedy}`);
+      throw limitExceeded(
+        `In ${this.decoding.namespace}, ${this.describe(bson, document)} ${error.message}. ${remedy}`,
+      );
     }
   }
 
@@ -128,17 +136,31 @@ export class DocumentDecoder {
   }
 
   private giveUp(reader: BsonValueReader, row: number): void {
-    if (this.decoding.mismatch === "error") throw this.mismatchError();
+    if (this.decoding.mismatch === "error") throw new Misfit();
     reader.giveUp(row);
   }
 
-  private mismatchError(): TrawlError {
+  private describe(bson: Bson, document: number): string {
+    const element = bson.find(document, ID);
+    if (element < 0) return "a document without an _id";
+    const { json } = this.workspace;
+    try {
+      if (!json.write(bson, bson.bytes[element], bson.valueStart(element))) return "a document whose _id is not UTF-8";
+    } catch (error) {
+      if (error instanceof PastLimit) return "a document with a deeply nested _id";
+      throw error;
+    }
+    const text = bufferOf(json.sink.bytes).toString("utf8", 0, json.sink.length);
+    const short = text.length > MAX_ID_CHARACTERS ? `${text.slice(0, MAX_ID_CHARACTERS)}...` : text;
+    return `the document with _id ${short.replace(/^\{"\$number(?:Int|Long)":"(.*)"\}$/, "$1")}`;
+  }
+
+  private mismatchError(document: string): TrawlError {
     const { reader, tag, finding } = this.workspace.mismatch;
     const { place, field, kind } = reader as BsonValueReader;
-    const wider =
-      kind === "double" && (tag === TAG.int || tag === TAG.long) ? "NUMBER takes integers too" : "JSON takes any";
+    const wider = kind === "integer" && tag === TAG.double ? "DOUBLE takes fractions too" : "JSON takes any";
     return schemaMismatch(
-      `Field "${place}" of ${this.decoding.namespace} is read as ${formatTyped(field)}, but a document has ` +
+      `Field "${place}" of ${this.decoding.namespace} is read as ${formatTyped(field)}, but ${document} has ` +
         `${finding ?? `BSON type ${typeNameOf(tag)}`} there. Give it another type in mongodb.schema (${wider}), ` +
         "or read such values as NULL with -o mongodb.mismatch=null.",
     );

@@ -2,12 +2,13 @@
 import { isUtf8 } from "node:buffer";
 import type { ColumnBuilder } from "../../../shared/columns/builder.ts";
 import { childFields, type Field, TICKS_PER_SECOND } from "../../../shared/columns/types.ts";
-import { type ColumnKind, kindOf, pathOf } from "../schema/mapping.ts";
+import { type ColumnKind, kindOf, NUMERIC_KINDS, pathOf } from "../schema/mapping.ts";
 import { appendDecimal } from "./decimal.ts";
 import { ExtendedJson } from "./extended-json.ts";
 import { type Bson, nameBytes, SUBTYPE, TAG, typeNameOf } from "./layout.ts";
 import { checkDecodedSize } from "./limits.ts";
 import { NameIndex } from "./name-index.ts";
+import { appendNumber } from "./numbers.ts";
 
 const MS_PER_DAY = 86_400_000n;
 /** Above this, one native copy beats a loop. */
@@ -109,14 +110,14 @@ export class BsonValueReader {
       case TAG.string:
         return kind === "string" ? this.string(bson, at + 4, at + 3 + bson.int32(at), builder) : this.reject(tag);
       case TAG.int: {
+        if (kind !== "integer") return this.number(bson, tag, at);
         const low = bson.int32(at);
         return this.integer(tag, low, low >> 31);
       }
       case TAG.long:
-        return this.integer(tag, bson.int32(at), bson.int32(at + 4));
+        return kind === "integer" ? this.integer(tag, bson.int32(at), bson.int32(at + 4)) : this.number(bson, tag, at);
       case TAG.double:
-        if (kind === "float") return this.float(bson.view.getFloat64(at, true));
-        if (kind !== "double" && kind !== "number") break;
+        if (kind !== "double") return this.number(bson, tag, at);
         builder.appendInt64(bson.int32(at), bson.int32(at + 4)); // As bits, which keeps a NaN's payload.
         return true;
       case TAG.date:
@@ -192,13 +193,6 @@ export class BsonValueReader {
   private integer(tag: number, low: number, high: number): boolean {
     const { builder } = this;
     const { type } = builder;
-    if (this.kind === "number") {
-      const value = high * 2 ** 32 + (low >>> 0);
-      // The difference is exact, so it gives the low half back only if the sum was not rounded.
-      if (value - high * 2 ** 32 !== low >>> 0) return this.reject(tag, "a long that a double cannot hold exactly");
-      builder.appendFloat(value);
-      return true;
-    }
     if (type.kind !== "int") return this.reject(tag);
     if (type.bits === 64) {
       if (!type.signed && high < 0) return this.reject(tag, "an integer out of range");
@@ -214,10 +208,19 @@ export class BsonValueReader {
     return true;
   }
 
-  private float(value: number): boolean {
-    if (!Object.is(Math.fround(value), value)) return this.reject(TAG.double, "a double that would be rounded");
-    this.builder.appendFloat(value);
-    return true;
+  /** A number whose BSON type is not the column's own. */
+  private number(bson: Bson, tag: number, at: number): boolean {
+    if (this.kind === "integer" && tag === TAG.double) {
+      // The legacy shell writes every number as a double, so this case is spared a bigint.
+      const value = bson.view.getFloat64(at, true);
+      if (Number.isSafeInteger(value)) return this.integer(tag, value | 0, Math.floor(value / 2 ** 32) | 0);
+    }
+    if (!NUMERIC_KINDS.includes(this.kind)) return this.reject(tag);
+    if (appendNumber(this.builder, bson, tag, at)) return true;
+    return this.reject(
+      tag,
+      `${tag === TAG.int ? "an" : "a"} ${typeNameOf(tag)} that would be rounded or is out of range`,
+    );
   }
 
   /** A date in any unit but its own. */
@@ -237,7 +240,7 @@ export class BsonValueReader {
     const { builder } = this;
     const { type } = builder;
     if (this.kind === "decimal128") return this.copy(bson, at, at + 16);
-    if (type.kind !== "decimal") return this.reject(TAG.decimal);
+    if (type.kind !== "decimal") return this.number(bson, TAG.decimal, at);
     if (appendDecimal(builder, type.precision, type.scale, bson, at)) return true;
     return this.reject(TAG.decimal, "a decimal that would be rounded or is out of range");
   }

@@ -3,7 +3,7 @@ import { invalidRequest, notSupported, schemaMismatch } from "../../../shared/ru
 import { ROW_KIND } from "../../changes.ts";
 import type { Plan, PlanHints, PlannedUnit, Selection } from "../../source.ts";
 import { refuseMisleadingTests } from "../misleading-tests.ts";
-import { commonSpec, type Opened } from "../opened.ts";
+import { commonSpec, type Opened } from "../plan/opened.ts";
 import { projectedNames } from "../pushdown.ts";
 import type { Namespace } from "../server/catalog.ts";
 import { pinTime } from "../server/snapshot.ts";

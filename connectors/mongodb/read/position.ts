@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { bufferOf } from "../../../shared/columns/column.ts";
 import { invalidRequest, sourceChanged, type TrawlError } from "../../../shared/runtime/errors.ts";
-import { type BsonKey, haveDistinctIds, keyOf, parseKey } from "../bson/key.ts";
+import { type BsonKey, haveDistinctIds, identityOf, keyOf, parseKey } from "../bson/key.ts";
 import type { Bson } from "../bson/layout.ts";
 
 export const FORMAT = { end: 1, key: 2, replay: 3, changes: 4 };
@@ -48,6 +48,17 @@ export class KeyPosition implements ReadPosition {
     if (this.keysRepeat && !(next && haveDistinctIds(this.bson, this.document, next, document))) return undefined;
     const key = keyOf(this.bson, this.document);
     return key && Buffer.concat([Buffer.of(FORMAT.key), key.bytes]);
+  }
+}
+
+/** Without a snapshot, an index can give a document again after an update has moved it. */
+export class DistinctKeyPosition extends KeyPosition {
+  private last: string | undefined;
+
+  override advance(bson: Bson, document: number): boolean {
+    const previous = this.last;
+    this.last = identityOf(bson, document, false);
+    return this.last !== previous && super.advance(bson, document);
   }
 }
 

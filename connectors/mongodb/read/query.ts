@@ -5,12 +5,16 @@ import type { CursorRequest } from "../server/raw-cursor.ts";
 import { timeOf } from "../server/snapshot.ts";
 import type { MongoSpec, MongoUnit } from "../spec.ts";
 
+/** No index has the second field, so the server picks one that suits the filter, and sorts afterwards. */
+export const UNINDEXED_ID_ORDER = { _id: 1, "trawl sorts by _id": 1 };
+
 /** The `find` for a unit, or for its part after an `_id`. */
 export function requestFor(spec: MongoSpec, unit: MongoUnit, after?: BsonKey, only?: Document): CursorRequest {
   const { database, collection } = spec.uri;
   const isKeyed = spec.resume === "key" || spec.resume === "repeated key";
   const command: Document = { find: collection, ...selectorOf(spec, unit, after, only) };
-  if (isKeyed) Object.assign(command, { sort: { _id: 1 }, hint: { _id: 1 } });
+  if (spec.usesIndex) command.sort = UNINDEXED_ID_ORDER;
+  else if (isKeyed) Object.assign(command, { sort: { _id: 1 }, hint: { _id: 1 } });
   if (spec.projection !== undefined) {
     const names = isKeyed || spec.projection.length === 0 ? ["_id", ...spec.projection] : spec.projection;
     command.projection = new Map([["_id", 0], ...names.map((name): [string, number] => [name, 1])]);
@@ -40,9 +44,15 @@ function selectorOf({ filter, isSharded }: MongoSpec, unit: MongoUnit, after?: B
     to && acrossTypes("$lt", to),
     after && acrossTypes("$gt", after),
     only,
-    filter && BSON.deserialize(Buffer.from(filter, "base64"), { promoteValues: false }),
+    decodeFilter(unit.part),
+    decodeFilter(unit.misfits),
+    unit.misfits === undefined ? decodeFilter(filter) : { $nor: [decodeFilter(filter)] },
   ].filter((condition) => condition !== undefined);
   return conditions.length === 0 ? {} : { filter: { $and: conditions } };
+}
+
+function decodeFilter(text: string | undefined): Document | undefined {
+  return text === undefined ? undefined : BSON.deserialize(Buffer.from(text, "base64"), { promoteValues: false });
 }
 
 function boundOf(text: string | undefined): BsonKey | undefined {
@@ -52,6 +62,6 @@ function boundOf(text: string | undefined): BsonKey | undefined {
 }
 
 /** A plain `$gt` matches only values of its operand's type. `$literal` keeps a key from being run as an expression. */
-function acrossTypes(operator: string, { value }: BsonKey): Document {
+export function acrossTypes(operator: string, { value }: Pick<BsonKey, "value">): Document {
   return { $expr: { [operator]: ["$_id", { $literal: value }] } };
 }

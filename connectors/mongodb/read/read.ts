@@ -14,7 +14,7 @@ import type { MongoSpec, MongoUnit } from "../spec.ts";
 import { namespaceOf } from "../uri.ts";
 import { Batcher } from "./batcher.ts";
 import { type Reading, readDocuments } from "./documents.ts";
-import { END_OF_UNIT, KeyPosition, type ReadPosition, ReplayPosition } from "./position.ts";
+import { DistinctKeyPosition, END_OF_UNIT, KeyPosition, type ReadPosition, ReplayPosition } from "./position.ts";
 import { inByteOrder } from "./spool.ts";
 
 const VERSIONS: readonly number[] = [1, 2];
@@ -77,7 +77,8 @@ async function awaitSecondary(server: PinnedServer, spec: MongoSpec): Promise<vo
   await awaitTime(server, { database: uri.database, name: uri.collection }, time, "local", catchUpTimeoutMs);
 }
 
-function positionAt(cursor: Uint8Array, { resume, uri }: MongoSpec): ReadPosition {
+function positionAt(cursor: Uint8Array, { resume, uri, usesIndex, snapshot }: MongoSpec): ReadPosition {
   if (resume === "replay" || resume === "spool") return new ReplayPosition(cursor, namespaceOf(uri));
+  if (usesIndex && snapshot === undefined) return new DistinctKeyPosition(cursor, false);
   return new KeyPosition(cursor, resume === "repeated key");
 }

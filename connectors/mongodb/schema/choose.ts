@@ -5,6 +5,7 @@ import { hasCode, TrawlError } from "../../../shared/runtime/errors.ts";
 import type { MongoOptions } from "../options.ts";
 import type { Namespace } from "../server/catalog.ts";
 import type { Survey } from "../survey.ts";
+import { drawSample } from "./draw.ts";
 import { type ColumnKind, idColumnOf, kindOf } from "./mapping.ts";
 import { restField, sampledFields } from "./sample.ts";
 import { NotRepresentable, validatorFields } from "./validator.ts";
@@ -41,7 +42,7 @@ export function declaredFields(namespace: Namespace, { schema, schemaMode }: Mon
 async function schemaOfMode(survey: Survey, { schema, schemaMode, sampleSize }: MongoOptions): Promise<ChosenSchema> {
   if (schema !== undefined) return { fields: schema, warnings: [] };
   if (schemaMode === "document") return { fields: DOCUMENT_FIELDS, warnings: [] };
-  if (schemaMode === "sample") return { fields: await sampledFields(survey.sample(sampleSize)), warnings: [] };
+  if (schemaMode === "sample") return { fields: await sampledFields(drawSample(survey, sampleSize)), warnings: [] };
   const { namespace } = survey;
   const name = `${namespace.database}.${namespace.name}`;
   try {

@@ -17,15 +17,16 @@ import { invalidRequest, type TrawlError } from "../../../shared/runtime/errors.
 import type { TypeName } from "../bson/layout.ts";
 import { MAX_MAPPED_FIELDS } from "../bson/limits.ts";
 
+const NUMBERS = ["int", "long", "double", "decimal"] as const;
+
 /** The BSON types, besides null, that each kind of column takes. */
 export const ACCEPTED_TYPES = {
   bool: ["bool"],
-  integer: ["int", "long"],
-  double: ["double"],
-  float: ["double"],
-  number: ["double", "int", "long"],
-  decimal: ["decimal"],
-  decimal128: ["decimal"],
+  integer: NUMBERS,
+  double: NUMBERS,
+  float: NUMBERS,
+  decimal: NUMBERS,
+  decimal128: NUMBERS,
   milliseconds: ["date"],
   /** A date in any other unit. */
   time: ["date"],
@@ -44,11 +45,14 @@ export const ACCEPTED_TYPES = {
 /** `json` takes every value. */
 export type ColumnKind = keyof typeof ACCEPTED_TYPES | "json";
 
+/** Each takes any number that it holds exactly. */
+export const NUMERIC_KINDS: readonly ColumnKind[] = ["integer", "double", "float", "decimal", "decimal128"];
+
 const NAMED_KINDS: Record<BsonTypeName, ColumnKind> = {
   OBJECTID: "objectId",
   UUID: "uuid",
   DECIMAL128: "decimal128",
-  NUMBER: "number",
+  NUMBER: "double",
   JSON: "json",
   BSON: "bson",
   BSON_BINARY: "bsonBinary",

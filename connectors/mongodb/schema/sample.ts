@@ -30,7 +30,7 @@ class Shape {
   scale = 0;
   /** Infinite after a NaN or an infinity. */
   wholeDigits = 0;
-  hasWideLong = false;
+  largestInteger = 0;
 }
 
 export async function sampledFields(sample: AsyncIterable<Documents>): Promise<Field[]> {
@@ -67,8 +67,10 @@ function columnsOf({ members }: Shape): Field[] {
 function observe(shape: Shape, bson: Bson, { tag, at }: Value, depth: number, room: Room): void {
   shape.count++;
   if (tag !== TAG.null) shape.tags.add(tag);
-  if (tag === TAG.long) shape.hasWideLong ||= !Number.isSafeInteger(Number(bson.view.getBigInt64(at, true)));
-  else if (tag === TAG.decimal) observeDecimal(shape, bson, at);
+  if (tag === TAG.int) shape.largestInteger = Math.max(shape.largestInteger, Math.abs(bson.int32(at)));
+  else if (tag === TAG.long) {
+    shape.largestInteger = Math.max(shape.largestInteger, Math.abs(Number(bson.view.getBigInt64(at, true))));
+  } else if (tag === TAG.decimal) observeDecimal(shape, bson, at);
   else if (tag === TAG.binData) {
     const subtype = bson.bytes[at + 4];
     shape.subtypes.add(subtype === SUBTYPE.uuid && bson.int32(at) !== 16 ? -1 : subtype);
@@ -101,22 +103,26 @@ function fieldOf(name: string, shape: Shape): Field {
   const onlyOf = (...allowed: number[]): boolean => tags.length > 0 && tags.every((tag) => allowed.includes(tag));
   // Drivers store a number in the narrowest type that holds it, so the next one may be wider.
   if (onlyOf(TAG.int, TAG.long)) return field(name, INT64);
-  if (tags.length > 1 && onlyOf(TAG.int, TAG.long, TAG.double) && !shape.hasWideLong) return bsonField(name, "NUMBER");
+  if (onlyOf(TAG.int, TAG.long, TAG.decimal)) return decimalField(name, shape) ?? bsonField(name, "JSON");
+  const fitsDoubles = onlyOf(TAG.int, TAG.long, TAG.double) && Number.isSafeInteger(shape.largestInteger);
+  if (tags.length > 1 && fitsDoubles) return bsonField(name, "NUMBER");
   return (tags.length === 1 ? fieldOfOneType(name, shape, tags[0]) : undefined) ?? bsonField(name, "JSON");
 }
 
+function decimalField(name: string, { scale, wholeDigits, largestInteger }: Shape): Field | undefined {
+  const needed = Math.max(wholeDigits, `${largestInteger}`.length) + SPARE_DIGITS + scale;
+  const precision = [38, 76].find((digits) => needed <= digits);
+  return precision === undefined ? undefined : field(name, { kind: "decimal", precision, scale });
+}
+
 function fieldOfOneType(name: string, shape: Shape, tag: number): Field | undefined {
-  const { members, item, subtypes, scale, wholeDigits } = shape;
+  const { members, item, subtypes } = shape;
   switch (tag) {
     case TAG.object:
       if (members.size === 0 || members.size > MAX_NESTED_NAMES) return undefined;
       return field(name, { kind: "struct", fields: [...members].map((member) => fieldOf(...member)) });
     case TAG.array:
       return item && field(name, { kind: "list", item: fieldOf("item", item) });
-    case TAG.decimal: {
-      const precision = [38, 76].find((digits) => wholeDigits + SPARE_DIGITS + scale <= digits);
-      return precision === undefined ? undefined : field(name, { kind: "decimal", precision, scale });
-    }
     case TAG.binData:
       if (subtypes.size === 1 && subtypes.has(SUBTYPE.generic)) return field(name, BINARY);
       return bsonField(name, subtypes.size === 1 && subtypes.has(SUBTYPE.uuid) ? "UUID" : "BSON_BINARY");

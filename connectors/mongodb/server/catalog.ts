@@ -22,6 +22,14 @@ export interface Namespace {
 
 export type Named = Pick<Namespace, "database" | "name">;
 
+export function hasKey({ kind, hasIdIndex }: Namespace): boolean {
+  return kind === "collection" && hasIdIndex;
+}
+
+export function mayCollate({ options }: Namespace): boolean {
+  return options === undefined || (options.collation?.locale ?? "simple") !== "simple";
+}
+
 export async function listDatabases(client: MongoClient): Promise<string[]> {
   const command = { listDatabases: 1, nameOnly: true, authorizedDatabases: true };
   const { databases } = await client.db("admin").command(command, FROM_PRIMARY);
@@ -54,7 +62,7 @@ export async function describeNamespace(db: Db, name: string): Promise<Namespace
     if (!isDenied(error)) throw error;
   }
   const [entry] = await listNamespaces(db, name);
-  if (entry !== undefined) return { database, name, kind: entry.kind, hasIdIndex: true };
+  if (entry !== undefined) return { database, name, kind: entry.kind, hasIdIndex: name !== "system.profile" };
   // The listing hides what the user may not read, and only a query tells the two apart.
   await db.command({ find: name, batchSize: 0, singleBatch: true }, FROM_PRIMARY);
   throw await missingNamespace(db, name);

@@ -5,13 +5,11 @@ import { describePosition, partsOf, positionOf } from "../changes/position.ts";
 import type { MongoOptions } from "../options.ts";
 import type { Named } from "./catalog.ts";
 import type { Deployment, PinnedServer } from "./deployment.ts";
-import { CODE, unlessRefused } from "./failure.ts";
+import { CODE } from "./failure.ts";
 import { openAndClose } from "./raw-cursor.ts";
 
-const DEFAULT_WINDOW_SECONDS = 300;
-/** On the low side of what one cursor delivers, since the warning is for scans that may be too long. */
-const BYTES_A_SECOND_A_UNIT = 10 * 1024 * 1024;
-const FIXED_SECONDS = 5;
+/** How the server refuses a snapshot of `config.transactions` and of the pre-images. */
+const OWN_COLLECTIONS: readonly unknown[] = [5557800, 7829600];
 
 /** Base64 of the BSON of a `PinnedTime`. */
 type EncodedTime = string;
@@ -75,10 +73,12 @@ export async function pinTime(
     const position = positionOf(time.atClusterTime);
     return { snapshot: encode(time), position, version: `snapshot at ${describePosition(position)}` };
   } catch (error) {
+    const isOwn = error instanceof MongoServerError && OWN_COLLECTIONS.includes(error.code);
     // Only the server knows what lies under a view, or in a collection whose options are hidden.
     const isCapped = hasCode(error, CODE.snapshotUnavailable) && /capped/i.test(error.message);
-    if (!isCapped) throw error;
-    return without("before MongoDB 8.0 a capped collection");
+    if (isOwn || (isCapped && namespace.name === "system.profile")) return without(namespace.name);
+    if (isCapped) return without("before MongoDB 8.0 a capped collection");
+    throw error;
   }
 }
 
@@ -146,19 +146,4 @@ export function timeOf({ snapshot, notBefore }: ReadTime): PinnedTime | undefine
   const time = snapshot ?? notBefore;
   if (time === undefined) return undefined;
   return BSON.deserialize(Buffer.from(time, "base64"), { promoteLongs: false }) as PinnedTime;
-}
-
-export async function expiryWarnings({ client }: Deployment, bytes: number, parallelism: number): Promise<string[]> {
-  const command = { getParameter: 1, minSnapshotHistoryWindowInSeconds: 1 };
-  const reply = await client
-    .db("admin")
-    .command(command, { readPreference: ReadPreference.primary })
-    .catch(unlessRefused);
-  const window: number = reply?.minSnapshotHistoryWindowInSeconds ?? DEFAULT_WINDOW_SECONDS;
-  const seconds = Math.round(FIXED_SECONDS + bytes / BYTES_A_SECOND_A_UNIT / parallelism);
-  if (seconds < window) return [];
-  return [
-    `This scan may take ${seconds} s, and the server keeps its snapshot for ${window} s${reply ? "" : " by default"}. ` +
-      "If it expires, raise minSnapshotHistoryWindowInSeconds, or scan with -o mongodb.snapshot=off.",
-  ];
 }

@@ -43,9 +43,14 @@ export async function planRequest(request: ScanRequest, how: MongoScanOptions = 
   const selection = selectionOf(job);
   const filter = new RowFilter(selection.predicate, selection.fields);
 
+  const counted: Record<string, number> = {};
+  const count = (name: string, amount: number) => {
+    counted[name] = (counted[name] ?? 0) + amount;
+  };
+
   /** Each batch's matching rows, how many the server sent, and the cursor after it. */
   async function* read(index: number, cursor: Uint8Array = new Uint8Array(0)) {
-    const task = { spec, unit: units[index], selection, cursor };
+    const task = { spec, unit: units[index], selection, cursor, count };
     for await (const { batch, next, nulled } of mongodb.read(task, { options: job.options, allow, signal })) {
       const rows = rowsOfBatch(selection.fields, batch);
       yield { rows: Array.from(filter.select(batch), (row) => rows[row]), sent: batch.rowCount, next, nulled };
@@ -78,7 +83,7 @@ export async function planRequest(request: ScanRequest, how: MongoScanOptions = 
     return { rows: parts.flat(), attempts: parts.length, nulled };
   }
 
-  return { ...planned, spec, units, schema: formatFields(outputFields(job)), read, rows, resumedRows };
+  return { ...planned, spec, units, schema: formatFields(outputFields(job)), read, rows, resumedRows, counted };
 }
 
 export async function scanRows(source: string, how?: MongoScanOptions): Promise<Row[]> {

@@ -1,10 +1,11 @@
 // What every kind of plan starts from.
-import type { MongoOptions } from "./options.ts";
-import type { ChosenSchema } from "./schema/choose.ts";
-import type { Deployment } from "./server/deployment.ts";
-import { isRouter } from "./server/snapshot.ts";
-import type { MongoSpec } from "./spec.ts";
-import type { Survey } from "./survey.ts";
+import type { PlanHints, Selection } from "../../source.ts";
+import type { MongoOptions } from "../options.ts";
+import type { ChosenSchema } from "../schema/choose.ts";
+import type { Deployment } from "../server/deployment.ts";
+import { isRouter } from "../server/snapshot.ts";
+import type { MongoSpec } from "../spec.ts";
+import type { CollectionSize, Survey } from "../survey.ts";
 
 /** The first releases that behave so. */
 export const WIRE_VERSION = {
@@ -25,7 +26,18 @@ export interface Opened {
   readonly schema: ChosenSchema;
 }
 
-export async function commonSpec(opened: Opened): Promise<{ spec: Omit<MongoSpec, "resume">; wireVersion: number }> {
+interface Common {
+  readonly spec: Omit<MongoSpec, "resume">;
+  readonly wireVersion: number;
+}
+
+export interface Planning extends Opened, Common {
+  readonly size: CollectionSize;
+  readonly selection: Selection;
+  readonly hints: PlanHints;
+}
+
+export async function commonSpec(opened: Opened): Promise<Common> {
   const { uri, options, deployment, survey, schema } = opened;
   const hello = await deployment.client.db("admin").command({ hello: 1 });
   const wireVersion: number = hello.maxWireVersion;

@@ -1,0 +1,86 @@
+// A plan that reads a collection along its `_id` index, or anything else in one unit.
+import type { Plan, PlannedUnit } from "../../source.ts";
+import { countNamedIds, type OrderField, projectedNames, pushedFilter } from "../pushdown.ts";
+import { idField } from "../schema/choose.ts";
+import { kindOf } from "../schema/mapping.ts";
+import { hasKey, mayCollate } from "../server/catalog.ts";
+import type { MongoSpec, MongoUnit, Resume } from "../spec.ts";
+import { namespaceOf } from "../uri.ts";
+import { type Planning, WIRE_VERSION } from "./opened.ts";
+import { encodeFilter, fitsCommand, MAX_UNIT_BYTES, unitCount } from "./sizing.ts";
+import { settleTime } from "./timing.ts";
+
+/** A view made only of these gives its documents in the order of their source. */
+const ORDERLY_STAGES = /^\$(match|project|addFields|set|unset|unwind|replaceRoot|replaceWith|redact|skip|limit)$/;
+
+export async function planByRanges(planning: Planning): Promise<Plan<MongoSpec, MongoUnit>> {
+  const filter = await filterOf(planning);
+  const share = wantedShare(planning, filter !== undefined);
+  const bytes = share * planning.size.bytes;
+  const isShortRead = share < 1 && bytes < MAX_UNIT_BYTES;
+  const projection = await projectionOf(planning, isShortRead);
+  const units = await cutUnits(planning, isShortRead);
+  const resume = resumeOf(planning);
+  const { spec: time, version, warnings } = await settleTime(planning, bytes, units.length, resume);
+  return { spec: { ...planning.spec, ...time, resume, filter, projection }, units, version, warnings };
+}
+
+/** How much of the documents a limit, or a list of `_id`s, leaves to read. */
+function wantedShare({ size, selection: { limit, predicate, fields } }: Planning, isFiltered: boolean): number {
+  const most = predicate.kind === "constant" ? limit : isFiltered ? countNamedIds(predicate, fields) : undefined;
+  return most === undefined ? 1 : Math.min(1, most / Math.max(size.documents, 1));
+}
+
+async function cutUnits(planning: Planning, isShortRead: boolean): Promise<PlannedUnit<MongoUnit>[]> {
+  const { uri, survey, size, hints } = planning;
+  const ranges = unitCount(planning, size);
+  const isCut = ranges > 1 && !isShortRead && hasKey(survey.namespace);
+  const bounds = (isCut ? await survey.boundaries(ranges, size.documents, hints.streams !== undefined) : []).map(
+    ({ bytes }) => bytes.toString("base64"),
+  );
+  return [undefined, ...bounds].map((from, i) => ({
+    unit: { v: 1, namespace: namespaceOf(uri), from, to: bounds.at(i) },
+    bytes: Math.ceil(size.bytes / (bounds.length + 1)),
+  }));
+}
+
+export function resumeOf({ survey: { namespace }, options, spec: { isSharded }, selection }: Planning): Resume {
+  if (hasKey(namespace) && !isSharded) return "key";
+  // Under a collation only the server knows which `_id`s of two shards are the same.
+  if (hasKey(namespace) && !mayCollate(namespace)) return "repeated key";
+  const stages: object[] | undefined = namespace.kind === "view" ? namespace.options?.pipeline : [];
+  const isOrderly = !isSharded && stages?.every((stage) => ORDERLY_STAGES.test(Object.keys(stage)[0]));
+  return options.resume ?? (isOrderly || selection.limit !== undefined ? "replay" : "spool");
+}
+
+async function filterOf(planning: Planning): Promise<string | undefined> {
+  const { options, survey, selection } = planning;
+  const { predicate, fields } = selection;
+  if (!options.pushdown || predicate.kind === "constant") return undefined;
+  const order = await orderOf(planning);
+  const rules = { fields, mismatch: options.mismatch, mayCollate: mayCollate(survey.namespace), order };
+  const filter = pushedFilter(predicate, rules);
+  return filter !== undefined && fitsCommand(filter) ? encodeFilter(filter) : undefined;
+}
+
+async function orderOf({ survey, spec, wireVersion }: Planning): Promise<OrderField | undefined> {
+  const { options } = survey.namespace;
+  if (hasKey(survey.namespace)) {
+    // A clustered collection narrows its scan only by a plain condition, with no alternative for other types.
+    return { name: "_id", sureKinds: options?.clusteredIndex ? [kindOf(await idField(survey))] : [] };
+  }
+  const name: string | undefined = options?.timeseries?.timeField;
+  const maySkipBuckets = !spec.isSharded && wireVersion >= WIRE_VERSION.skipsBuckets;
+  // Otherwise the filter has an alternative for other types, which also keeps the server from skipping buckets.
+  return name !== undefined && maySkipBuckets ? { name, sureKinds: ["milliseconds", "time"] } : undefined;
+}
+
+async function projectionOf(planning: Planning, isShortRead: boolean): Promise<string[] | undefined> {
+  const { options, survey, schema, selection } = planning;
+  const { fields } = selection;
+  const names = options.pushdown ? projectedNames(fields) : undefined;
+  const isAllOfCollection = fields.length >= schema.fields.length && survey.namespace.kind === "collection";
+  if (names === undefined || !isAllOfCollection || isShortRead) return names;
+  // A projection makes the server rebuild each document, which is wasted if it drops nothing.
+  return (await survey.hasOtherFields(names)) ? names : undefined;
+}
