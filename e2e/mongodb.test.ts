@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { type Document, ObjectId, UUID } from "mongodb";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { connect, type Progress } from "../client/index.ts";
+import { MapFollower } from "../connectors/mongodb/testing/follower.ts";
 import { list, plan, scanRows } from "../connectors/mongodb/testing/scan.ts";
 import { MONGO_ROOT, type MongoDeployment, startReplicaSet } from "../testing/mongodb.ts";
 import { eventually, freePort, scratchFolder } from "../testing/processes.ts";
@@ -15,18 +16,23 @@ const COUNT = 24_000;
 const EVERYWHERE = { writeConcern: { w: 3 } };
 const READER = { user: "reader", password: "reader's secret" };
 const VIEWER = { user: "viewer", password: "viewer's secret" };
-const SCHEMA = "_id INT, version INT, text STRING";
+const SCHEMA = "_id INT, version INT, rank INT, text STRING";
 const options = { schema: "_id INT" };
 
 let mongo: MongoDeployment;
-const orders = () => mongo.client.db("shop").collection<{ _id: number; version: number; text: string }>("orders");
+let nextId = COUNT;
+const orders = () =>
+  mongo.client.db("shop").collection<{ _id: number; version: number; rank: number; text: string }>("orders");
 const ids = (rows: Document[]) => rows.map(({ _id }) => Number(_id)).sort((a, b) => a - b);
 const upTo = (count: number) => [...Array(count).keys()];
 
 beforeAll(async () => {
   mongo = await startReplicaSet();
   const [shop, admin] = [mongo.client.db("shop"), mongo.client.db("admin")];
-  await orders().insertMany(upTo(COUNT).map((_id) => ({ _id, version: 0, text: `${_id}`.padEnd(1000, ".") })));
+  await orders().insertMany(
+    upTo(COUNT).map((_id) => ({ _id, version: 0, rank: (_id * 7919) % COUNT, text: `${_id}`.padEnd(1000, ".") })),
+  );
+  await orders().createIndex({ rank: 1 });
   await shop.createCollection("small", { validator: { $jsonSchema: { properties: { _id: { bsonType: "int" } } } } });
   await shop.collection<{ _id: number }>("small").insertMany(upTo(50).map((_id) => ({ _id })));
   await shop.createCollection("few", { viewOn: "orders", pipeline: [{ $match: { _id: { $lt: 3 } } }] });
@@ -48,7 +54,7 @@ afterAll(() => mongo.stop());
 test("the schema that trawl prints is one that it takes, and the read role is enough for ranges", async () => {
   const source = mongo.uri("shop.orders", "", READER);
   const schema = (await trawl(["schema", source, "-o", "mongodb.schema-mode=sample"])).stdout.toString();
-  expect(schema).toBe("_id BIGINT,\nversion BIGINT,\ntext STRING,\n_rest JSON FROM $REST\n");
+  expect(schema).toBe("_id BIGINT,\nversion BIGINT,\nrank BIGINT,\ntext STRING,\n_rest JSON FROM $REST\n");
   const flags = ["-o", `mongodb.schema=${schema}`, "--columns", "_id"];
   const planned = await trawl(["plan", source, ...flags]);
   expect(planned.stdout.toString().split("\n").length).toBeGreaterThan(3);
@@ -225,9 +231,15 @@ describe("as users type it", () => {
   });
 });
 
-test("a scan during writes, with a worker killed and the primary stepped down, is of the pinned time", async () => {
+test.each([
+  ["along _id", undefined],
+  ["by an index", "rank < 6000"],
+])("a scan %s during writes, with a worker killed and the primary stepped down, is of its time", async (_, where) => {
   const cluster = await startCluster({ workers: 2 });
-  const expected = await orders().find().sort({ _id: 1 }).toArray();
+  const expected = await orders()
+    .find(where ? { rank: { $lt: 6000 } } : {})
+    .sort({ _id: 1 })
+    .toArray();
   // A slow server keeps units half read while the faults happen.
   const pace = (mode: unknown) =>
     mongo.onEach({
@@ -238,16 +250,19 @@ test("a scan during writes, with a worker killed and the primary stepped down, i
   let writes = 0;
   const write = async () => {
     const _id = (++writes * 7919) % COUNT;
-    await orders().updateMany({ _id: { $gte: _id, $lt: _id + 200 } }, { $inc: { version: 1 } });
+    await orders().updateMany({ _id: { $gte: _id, $lt: _id + 200 } }, { $inc: { version: 1, rank: -1500 } });
     await orders().deleteOne({ _id: COUNT - writes });
-    await orders().insertOne({ _id: COUNT + writes, version: 0, text: "late" });
+    await orders().insertOne({ _id: nextId++, version: 0, rank: 0, text: "late" });
   };
   try {
     await pace("alwaysOn");
     const request = {
       source: mongo.uri("shop.orders", "", READER),
       options: { "mongodb.schema": SCHEMA, "mongodb.batch-size": "100" },
+      where,
     };
+    const { spec } = await plan(request.source, { options: { schema: SCHEMA }, where });
+    expect(spec.usesIndex).toBe(where && true);
     const rows: Document[] = [];
     let retries = 0;
     const onProgress = (progress: Progress) => {
@@ -273,6 +288,27 @@ test("a scan during writes, with a worker killed and the primary stepped down, i
     await cluster.stop();
     await pace("off");
   }
+});
+
+test("a follower with the read role stays equal to the collection when the primary steps down in an interval", async () => {
+  const followed = mongo.client.db("shop").collection<{ _id: number; n: number }>("followed");
+  await followed.insertMany(upTo(20).map((_id) => ({ _id, n: 0 })));
+  const follower = new MapFollower(mongo.uri("shop.followed", "", READER), {
+    "mongodb.schema": "_id NUMBER, n NUMBER",
+    "mongodb.batch-size": "3",
+  });
+  await follower.step();
+  await followed.updateMany({}, { $inc: { n: 1 } });
+  await followed.deleteOne({ _id: 4 });
+  const expected = await followed.find().sort({ _id: 1 }).toArray();
+  const interval = await follower.next();
+  const { from, to } = await mongo.stepDown();
+  expect(to).not.toBe(from);
+  await followed.deleteOne({ _id: 5 });
+  follower.apply((await interval?.resumedRows())?.rows ?? []);
+  expect(follower.rows).toEqual(expected);
+  await follower.step();
+  expect(follower.rows).toEqual(await followed.find().sort({ _id: 1 }).toArray());
 });
 
 test("planning warns of a short snapshot window, an expired snapshot names the remedy, and the remedy works", async () => {

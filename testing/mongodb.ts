@@ -130,6 +130,9 @@ export class MongoDeployment {
   async stepDown(): Promise<{ from: string; to: string }> {
     const admin = this.client.db("admin");
     const { primary: from } = await admin.command({ hello: 1 });
+    // A member that has stepped down lately may take over again.
+    const others = this.servers.filter(({ address }) => address !== from);
+    await Promise.all(others.map((server) => server.command({ replSetFreeze: 0 }, this.settings.login)));
     await admin.command({ replSetStepDown: 20, secondaryCatchUpPeriodSecs: 15 });
     const to = await eventually("a new primary", async () => {
       const { primary } = await admin.command({ hello: 1 });

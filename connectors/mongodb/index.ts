@@ -15,17 +15,20 @@ import { describeNamespace, hasKey, listDatabases, listNamespaces } from "./serv
 import { Deployment } from "./server/deployment.ts";
 import { explainFailure } from "./server/failure.ts";
 import { briefly, unlessAborted } from "./server/interrupt.ts";
+import { borrowDeployment, giveBack } from "./server/shared-deployments.ts";
 import type { MongoSpec, MongoUnit } from "./spec.ts";
 import { Survey } from "./survey.ts";
 import { type MongoUri, parseUri, withDefaults } from "./uri.ts";
 
 export const mongodb: Source<MongoSpec, MongoUnit> = { open, read: readUnit, list };
 
-/** A checked request, with clients of its own that its holder closes. */
+/** A checked request, with clients that its holder closes. */
 class Connection {
   readonly options: MongoOptions;
   readonly uri: MongoUri;
   readonly deployment: Deployment;
+  /** A follower asks every second, and connecting would cost more than the answer. */
+  private isKept: boolean;
 
   constructor(
     source: string,
@@ -38,8 +41,9 @@ class Connection {
     if (database !== undefined && this.options.databases?.includes(database) === false) {
       throw new TrawlError("NOT_ALLOWED", `Database "${database}" is not among those of mongodb.databases.`);
     }
+    this.isKept = this.options.changes !== undefined;
     try {
-      this.deployment = new Deployment(this.uri);
+      this.deployment = this.isKept ? borrowDeployment(this.uri) : new Deployment(this.uri);
     } catch (error) {
       throw explainFailure(error, this.uri);
     }
@@ -50,9 +54,15 @@ class Connection {
     try {
       return await unlessAborted(work, this.access.signal);
     } catch (error) {
+      this.isKept = false;
       await briefly(work); // After a cancel it still has a cursor to kill.
       throw explainFailure(error, this.uri);
     }
+  }
+
+  async close(): Promise<void> {
+    if (this.isKept) giveBack(this.uri, this.deployment);
+    else await this.deployment.close();
   }
 }
 
@@ -61,7 +71,7 @@ async function open(
   access: Access,
 ): Promise<Table<MongoSpec, MongoUnit>> {
   const connection = new Connection(sources[0], access);
-  const close = (): Promise<void> => connection.deployment.close();
+  const close = (): Promise<void> => connection.close();
   try {
     const opened = await connection.settle(openNamespace(connection, access.signal));
     // A column that is asked for and missing gets the same advice as one that a filter tests.
@@ -69,10 +79,10 @@ async function open(
     checkFilterHasColumns(missing ? `"${missing.replaceAll('"', '""')}" IS NULL` : where, opened.schema);
     const { fields } = opened.schema;
     const { changes } = opened.options;
-    const key = idColumnOf(fields);
+    const id = idColumnOf(fields);
+    const key = hasKey(opened.survey.namespace) ? (id === undefined ? [] : [id.name]) : undefined;
     return {
-      fields: changes === undefined ? fields : withRowKind(fields),
-      primaryKey: hasKey(opened.survey.namespace) ? (key === undefined ? [] : [key.name]) : undefined,
+      ...(changes === undefined ? { fields, primaryKey: key } : { fields: withRowKind(fields), changeKey: key }),
       adviceOnColumns: adviceOnColumns(opened.schema),
       plan: (selection, hints) =>
         connection.settle(
@@ -109,7 +119,7 @@ async function openNamespace({ uri, options, deployment }: Connection, signal: A
 
 async function list(source: string, access: Access): Promise<Entry[]> {
   const connection = new Connection(source, access);
-  return connection.settle(entriesOf(connection, access.signal)).finally(() => connection.deployment.close());
+  return connection.settle(entriesOf(connection, access.signal)).finally(() => connection.close());
 }
 
 async function entriesOf({ uri, options, deployment }: Connection, signal: AbortSignal): Promise<Entry[]> {

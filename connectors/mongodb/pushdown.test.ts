@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { Binary, BSON, Decimal128, type Document, Double, Long, ObjectId, UUID } from "mongodb";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { collect } from "../../shared/runtime/concurrency.ts";
 import { type MongoDeployment, RELEASES, startStandalone } from "../../testing/mongodb.ts";
 import { unordered } from "../../testing/rows.ts";
 import { createIn, numbered, numbers } from "./testing/documents.ts";
-import { type MongoScanOptions, plan, scanRows } from "./testing/scan.ts";
+import { type MongoScanOptions, openForFilters, plan, scanRows } from "./testing/scan.ts";
 
 const CASE_BLIND = { collation: { locale: "en", strength: 2 } };
 const NUMBERED = { schema: "n INT" };
@@ -97,14 +97,24 @@ describe.each(RELEASES)("MongoDB %s", (release) => {
     ["clean", "error", {}],
     ["dirty", "null", {}],
     ["blind", "null", CASE_BLIND],
+    ["indexed", "null", {}],
     ["timed", "null", { timeseries: { timeField: "at" } }],
   ])("seeded predicates give the same rows on and off (%s)", async (name, mismatch, settings) => {
     const source = await create(name, documents(mismatch === "null" ? misfits : []), settings);
+    const indexed = name === "indexed" ? ["i", "f", "x", "s", "m", "t", "b", "o", "u", "r.i", "r.s"] : [];
+    for (const path of indexed)
+      await db()
+        .collection(name)
+        .createIndex({ [path]: 1 });
     const sent = { on: 0, off: 0 };
+    const open = (pushdown: string) =>
+      openForFilters(source, { options: { schema, mismatch, pushdown }, columns: ["n"] });
+    const tables = { on: await open("on"), off: await open("off") };
+    onTestFinished(async () => void (await Promise.all([tables.on.close(), tables.off.close()])));
     for (const where of fc.sample(predicate, { seed: name.charCodeAt(0), numRuns: 60 })) {
       const results = (["on", "off"] as const).map(async (pushdown) => {
-        const scan = await plan(source, { options: { schema, mismatch, pushdown }, where, columns: ["n"] });
-        const batches = await collect(scan.read(0));
+        const scan = await tables[pushdown].plan(where);
+        const batches = (await Promise.all(scan.units.map((_, unit) => collect(scan.read(unit))))).flat();
         for (const batch of batches) sent[pushdown] += batch.sent;
         return unordered(batches.flatMap((batch) => batch.rows));
       });
@@ -146,7 +156,9 @@ describe.each(RELEASES)("MongoDB %s", (release) => {
   ])("a time series is filtered by times before 1970 and after 2038 (mismatch=%s, %j)", async (mismatch, years) => {
     const source = await series(`${mismatch}${years.length}`, years);
     const options = { schema: "n INT, at TIMESTAMPTZ(3)", mismatch };
-    const matching = async (where: string) => numbers(await scanRows(source, { options, where }));
+    const table = await openForFilters(source, { options });
+    onTestFinished(table.close);
+    const matching = async (where: string) => numbers(await (await table.plan(where)).rows());
     for (const year of YEARS) {
       expect(await matching(`at < '${year}-06-01'`)).toEqual(years.filter((other) => other < year));
       expect(await matching(`at >= '${year}-06-01'`)).toEqual(years.filter((other) => other >= year));

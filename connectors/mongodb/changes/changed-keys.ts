@@ -10,7 +10,7 @@ export const EVENTS_A_RUN = 10_000;
 const KEY_BYTES_A_RUN = 4 * 1024 * 1024;
 
 export class ChangedKeys {
-  /** The first event of each key. */
+  /** One event of each key, which is an insert only if all are. */
   private readonly events = new Map<string, ChangeEvent>();
   private readonly found = new Set<string>();
   private last: ChangeEvent | undefined;
@@ -35,7 +35,7 @@ export class ChangedKeys {
 
   add(event: ChangeEvent): void {
     const identity = identityOf(event.bson, event.key, this.numbersByValue);
-    if (!this.events.has(identity)) this.events.set(identity, event);
+    if (!event.isInsert || !this.events.has(identity)) this.events.set(identity, event);
     this.last = event;
     this.eventCount++;
     this.keyBytes += identity.length;
@@ -50,7 +50,10 @@ export class ChangedKeys {
     return { _id: { $in } };
   }
 
-  /** Notes that a document exists, and tells whether the run began by inserting it. */
+  /**
+   * Notes that a document exists, and tells whether it was only inserted. After any other event a target may hold another
+   * version, from a copy that outlasted its snapshot or from the shard that the document left.
+   */
   markFound(bson: Bson, document: number): boolean {
     const identity = identityOf(bson, document, this.numbersByValue);
     this.found.add(identity);

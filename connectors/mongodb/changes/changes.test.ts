@@ -36,7 +36,7 @@ test("an interval gives each changed document once, as it was at the interval's 
   const source = await createIn(mongo, "net", numbered(5));
   const net = collection("net");
   const from = await present(source);
-  await net.insertMany([5, 6].map((n) => ({ _id: n, n })));
+  await net.insertMany([5, 6, 7].map((n) => ({ _id: n, n })));
   await net.updateMany({ _id: { $in: [0, 5] } }, { $inc: { n: 10 } });
   await net.replaceOne({ _id: 1 }, { other: true });
   await net.updateOne({ _id: 2 }, { $set: { n: -1 } });
@@ -48,7 +48,8 @@ test("an interval gives each changed document once, as it was at the interval's 
   const expected = [
     { rowkind: "+U", _id: 0, n: 10 },
     { rowkind: "+U", _id: 1, n: null },
-    { rowkind: "+I", _id: 5, n: 15 },
+    { rowkind: "+U", _id: 5, n: 15 },
+    { rowkind: "+I", _id: 7, n: 7 },
     { rowkind: "-D", _id: 6, n: null },
     { rowkind: "-D", _id: 2, n: null },
   ];

@@ -29,6 +29,8 @@ export class Deployment {
   private readonly uri: MongoUri;
   private readonly direct = new Map<string, MongoClient>();
   private isClosed = false;
+  /** A standalone server or a lone router, for which `client` has nothing to choose. */
+  private isOneServer = false;
 
   constructor(uri: MongoUri) {
     // The plan chooses the read concern. And with timeoutMS the driver would add what a getMore must not have.
@@ -46,6 +48,7 @@ export class Deployment {
   async pin(): Promise<PinnedServer> {
     const { client } = this;
     const { readPreference } = client;
+    if (this.isOneServer && !this.isClosed) return { client, readPreference };
     let address = "";
     // A pool has the server's configured name. A command's event has its IP address, which a certificate may not name.
     const note = (event: ConnectionCheckedOutEvent): void => {
@@ -53,8 +56,9 @@ export class Deployment {
     };
     client.on("connectionCheckedOut", note);
     try {
-      await client.db("admin").command({ ping: 1 }, { readPreference });
-      return { client: this.clientOf(address), readPreference };
+      const { setName } = await client.db("admin").command({ hello: 1 }, { readPreference });
+      this.isOneServer = setName === undefined && this.uri.scheme === "mongodb" && this.uri.hosts.length === 1;
+      return { client: this.isOneServer ? client : this.clientOf(address), readPreference };
     } finally {
       client.off("connectionCheckedOut", note);
     }

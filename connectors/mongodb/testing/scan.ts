@@ -1,12 +1,13 @@
 // Drives the connector through the real planner, and then as a worker does, in this thread.
 
 import { formatFields } from "../../../shared/columns/schema/format-type.ts";
+import type { ScanPlan } from "../../../shared/jobs/plan.ts";
 import type { ScanRequest } from "../../../shared/jobs/request.ts";
 import { outputFields } from "../../../shared/jobs/spec.ts";
 import { RowFilter } from "../../../shared/predicate/filter.ts";
 import type { Options } from "../../../shared/runtime/options.ts";
 import { type Row, rowsOfBatch } from "../../../testing/rows.ts";
-import { listSource, planScan, selectionOf } from "../../planning.ts";
+import { listSource, openTable, type PlanningAccess, planScan, planTable, selectionOf } from "../../planning.ts";
 import { mongodb } from "../index.ts";
 import type { MongoSpec, MongoUnit } from "../spec.ts";
 
@@ -35,8 +36,24 @@ export function plan(source: string, how: MongoScanOptions = {}) {
 }
 
 export async function planRequest(request: ScanRequest, how: MongoScanOptions = {}) {
-  const { allow, signal = new AbortController().signal } = how;
-  const planned = await planScan(request, { allow, signal }, 2, how.streams);
+  const access = { allow: how.allow, signal: how.signal ?? new AbortController().signal };
+  return driven(await planScan(request, access, 2, how.streams), access);
+}
+
+/** Plans many filters on one connection, since connecting costs more than a small scan. */
+export async function openForFilters(source: string, how: MongoScanOptions) {
+  const request = requestOf(source, how);
+  const access = { signal: new AbortController().signal };
+  const table = await openTable(request, access);
+  const output = table.fields.filter(({ name }) => how.columns?.includes(name) ?? true);
+  return {
+    plan: async (where: string) =>
+      driven(await planTable({ table, request: { ...request, where } }, output, { parallelism: 2 }), access),
+    close: () => table.close?.(),
+  };
+}
+
+function driven(planned: ScanPlan, { allow, signal }: PlanningAccess) {
   const job: typeof planned.spec = JSON.parse(JSON.stringify(planned.spec));
   const units: MongoUnit[] = JSON.parse(JSON.stringify(planned.units.map(({ unit }) => unit)));
   const spec = job.connectorSpec as MongoSpec;
