@@ -10,7 +10,14 @@ import type { Options } from "../../shared/runtime/options.ts";
 import { patiently, type Wait } from "../../shared/runtime/patience.ts";
 import { redactUris } from "../../shared/runtime/redact.ts";
 import { type FollowedSource, type Inspector, openSource } from "./ends.ts";
-import { forgetfulPositions, type Interval, type Positions, type StateFolder, StoredPositions } from "./positions.ts";
+import {
+  forgetfulPositions,
+  type Interval,
+  type Position,
+  type Positions,
+  type StateFolder,
+  StoredPositions,
+} from "./positions.ts";
 
 export const DEFAULT_POLL_MS = 1_000;
 /** A source, a state folder or a target that has never answered is tried this often. */
@@ -107,9 +114,8 @@ class Follower {
     this.mayHaveWrongAddress = false;
     const head = await feed.head(position?.interval);
     // A command that cannot even read its source does not end a follower that runs.
-    if (!this.hasClaimed) return this.claim();
+    if (!this.hasClaimed) return this.claim(position);
     if (head?.warning !== undefined) this.warnOnce(head.warning);
-    if (position !== undefined && position.interval.selection !== selection) this.warnOnce(OTHER_SELECTION);
     if (head?.next !== undefined && position?.done !== false)
       position = await positions.begin(position?.interval, { ...head.next, feedOptions: feed.options, selection });
     if (position?.done === false) {
@@ -119,7 +125,9 @@ class Follower {
     await sleep(systemClock, polledAt + following.pollMs - Date.now(), following.signal);
   }
 
-  private async claim(): Promise<void> {
+  private async claim(found: Position | undefined): Promise<void> {
+    const hasLoaded = found !== undefined && (found.done || found.interval.from !== undefined);
+    if (hasLoaded && found.interval.selection !== this.selection) this.warnOnce(OTHER_SELECTION);
     const claim = await this.positions.claim();
     await this.following.onClaim?.(claim);
     this.hasClaimed = true;

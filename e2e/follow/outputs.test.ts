@@ -1,4 +1,4 @@
-// Changes through a filter or a query, into files and Doris, and printed.
+// Changes through a filter or a query, into each kind of target, and printed.
 import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { tableFolder, unpackFixtures } from "../../testing/paimon/fixtures.ts";
@@ -43,6 +43,9 @@ test("a folder gets each change once, over a restart, and a row that leaves the 
   await kept(new Follower(args)).reaches(last);
   expect(feed.linesOf(await rowsIn(log))).toEqual(["1 +I 1", "1 +I 2", "2 +U 3", "2 -D 1", "3 -D 2"]);
 
+  const widened = kept(new Follower(args.with(3, "total >= 0")));
+  await widened.until("it warns", () => widened.output.includes("The filter or the query is not that of the last run"));
+
   const afresh = await trawl(["load", feed.source, log, "--follow", "--state", scratchFolder(), ...ONE_THREAD]);
   expect([afresh.status, afresh.stderr]).toEqual([2, expect.stringContaining("already holds data")]);
 });
@@ -66,6 +69,23 @@ test("a query renames the key and filters on the way into Doris, whose key must 
   const refused = into("shop.other");
   await refused.exited;
   expect([refused.child.exitCode, refused.output]).toEqual([2, expect.stringContaining("would miss their rows")]);
+});
+
+test("a feed is followed into a new Paimon table with its key, and that through a filter into another", async () => {
+  const feed = new OrdersFeed();
+  const [all, big] = ["all", "big"].map((name) => `paimon:${scratchFolder()}/shop.db/${name}`);
+  const rowsOf = async (table) => (await rowsIn(table)).map(({ id, total }) => `${id} ${total}`).sort();
+  const position = await feed.commit({ 1: 10, 2: 20, 3: 5 });
+  const first = kept(new Follower([feed.source, all, "--state", scratchFolder(), ...ONE_THREAD]));
+  await first.reaches(position);
+  const second = kept(new Follower([all, big, "--where", "total >= 10", "--state", scratchFolder(), ...ONE_THREAD]));
+  await second.reaches(1n);
+  await first.reaches(await feed.commit({ 1: 1, 2: null, 3: 30, 4: 40 }));
+  await second.reaches(2n);
+  expect(await Promise.all([all, big].map(rowsOf))).toEqual([
+    ["1 1", "3 30", "4 40"],
+    ["3 30", "4 40"],
+  ]);
 });
 
 test("trawl scan --follow prints each interval as it comes, and goes on from its state", async () => {
