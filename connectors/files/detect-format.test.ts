@@ -31,6 +31,9 @@ beforeAll(async () => {
     "salted.parquet": "Salted__12345678",
     "t.csv.asc": "-----BEGIN PGP MESSAGE-----\n\nabcd\n",
     "t.parquet.gz": gzipSync("PAR1 and so on"),
+    "parquet.csv": Buffer.from("PAR1\x15\xff", "latin1"),
+    "arrow.json": Buffer.from("ARROW1\0\0\xff", "latin1"),
+    matrix: "[[1,2],[3,4]]",
     "encrypted-footer": "PARE and so on PARE",
     "delivery-1": gzipSync('{"id":1,"city":"Oslo"}{"id":2}'),
   };
@@ -59,4 +62,12 @@ test.each([
   ["encrypted-footer", "Parquet encryption"],
 ])("%s is refused as %s", async (name, cause) => {
   await expect(open(name)).rejects.toMatchObject({ code: "UNSUPPORTED", message: expect.stringContaining(cause) });
+});
+
+test.each([
+  ["parquet.csv", "Set -o format=parquet "],
+  ["arrow.json", "Set -o format=arrow "],
+  ["matrix", "each item of the array is a row"],
+])("the refusal of %s names what it really is", async (name, cause) => {
+  await expect(open(name)).rejects.toThrow(cause);
 });

@@ -6,7 +6,8 @@ import {
   wrappingOfContent,
   wrappingOfName,
 } from "../../formats/codecs/wrappings.ts";
-import { FORMAT_NAMES, type FormatName } from "../../formats/registry.ts";
+import { binaryFormatOf, MAGIC } from "../../formats/magic.ts";
+import type { FormatName } from "../../formats/registry.ts";
 import { bufferOf } from "../../shared/columns/column.ts";
 import { notSupported, TrawlError } from "../../shared/runtime/errors.ts";
 import { SAVED_INPUT } from "../../shared/storage/standard-input.ts";
@@ -26,14 +27,8 @@ const EXTENSIONS: Readonly<Record<FormatName, RegExp>> = {
   jsonl: named("jsonl|ndjson|json"),
 };
 
-/** For a file's first bytes, read as Latin-1. */
-const MAGIC: Partial<Record<FormatName, readonly string[]>> = {
-  parquet: ["PAR1", "PARE"],
-  orc: ["ORC"],
-  avro: ["Obj\x01"],
-  arrow: ["ARROW1", "FEA1", "\xff\xff\xff\xff"],
-};
-const STARTS_AS_JSON = /^(\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*["}]|\]\s*$)/;
+/** For the first bytes, read as Latin-1. Arrays of other things than objects are JSON too, and are refused as such. */
+const STARTS_AS_JSON = /^(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*([{["]|-?\d[\d.]*\s*,|\]\s*$))/;
 
 const NAME_THE_FORMAT = "-o format=parquet, orc, avro, arrow, csv or jsonl";
 
@@ -97,6 +92,5 @@ async function formatOfContent(input: InputFile): Promise<FormatName | undefined
 
 function formatOfHead(head: Uint8Array): FormatName | undefined {
   const text = bufferOf(head).toString("latin1", 0, MAGIC_BYTES);
-  if (STARTS_AS_JSON.test(text)) return "jsonl";
-  return FORMAT_NAMES.find((name) => MAGIC[name]?.some((magic) => text.startsWith(magic)));
+  return STARTS_AS_JSON.test(text) ? "jsonl" : binaryFormatOf(head);
 }

@@ -49,7 +49,7 @@ const WRAPPINGS: readonly Wrapping[] = [
   wrapping(
     "encrypted with OpenPGP",
     "gpg|pgp|asc",
-    "-----BEGIN PGP MESSAGE|\x8c[\x04\x0d]\x04|(\x85[\0-\x02].|\x84[^\0-\x1f])\x03",
+    "-----BEGIN PGP MESSAGE|[\x8c\xc3][\x04-\x7f][\x04-\x06]|\xc1..?[\x03\x06]|(\x85[\0-\x02].|\x84[^\0-\x1f])\x03",
   ),
   wrapping("encrypted with age", "age", "age-encryption\\.org/|-----BEGIN AGE ENCRYPTED"),
   wrapping("encrypted with OpenSSL", "enc", "Salted__"),

@@ -1,10 +1,11 @@
 import { bufferOf } from "../../shared/columns/column.ts";
 import { mapAhead } from "../../shared/runtime/concurrency.ts";
-import { messageOf, notSupported, TrawlError } from "../../shared/runtime/errors.ts";
+import { corruptData, messageOf, notSupported, TrawlError } from "../../shared/runtime/errors.ts";
 import type { InputFile } from "../../shared/storage/storage.ts";
 import { refusalOf, wrappingOfContent, wrappingOfName } from "../codecs/wrappings.ts";
 import { FileFault, nameFile } from "../file-fault.ts";
 import type { ByteRange } from "../format.ts";
+import { binaryFormatOf } from "../magic.ts";
 import { CR, LF } from "./ascii.ts";
 import { type Remark, shown, TextFault } from "./fault.ts";
 import { HEAD_BYTES } from "./limits.ts";
@@ -69,12 +70,15 @@ export class TextSource implements Text {
     }
   }
 
-  /** Brotli and Hadoop's codecs have no magic number, so only a name tells of them. */
+  /** Names the likeliest cause. Brotli and Hadoop's codecs have no magic number, so only a name tells of them. */
   notUtf8(offset: number): Error {
     const { uri } = this.file;
     const named = wrappingOfName(uri);
     if (named && named.compression === undefined && offset < HEAD_BYTES)
       return notSupported(`${uri} ${refusalOf(named)}`);
+    const format = this.firstBytes && offset < HEAD_BYTES ? binaryFormatOf(this.firstBytes) : undefined;
+    if (format !== undefined)
+      return corruptData(`${uri} is not text, and starts as ${format} does. Set -o format=${format} to read it so.`);
     const advice = "Name its encoding, as in -o encoding=windows-1252 or -o encoding=utf-16le for Windows' two.";
     return new TextFault("CORRUPT_DATA", offset, `the text is not UTF-8. ${advice}`);
   }

@@ -40,6 +40,9 @@ function resolveName(name: Name, fields: readonly Field[]): BoundColumn {
   for (const part of dotted ? [] : name.path.slice(1)) {
     const { type } = field;
     if (type.kind !== "struct") throw invalidPredicate(name.at, `${describe({ path, type })} has no fields.`);
+    if (type.annotation === "variant" && !findColumn(part, type.fields)) {
+      throw invalidPredicate(name.at, `${describe({ path, type })} has no fixed fields. Filter by them in trawl sql.`);
+    }
     field = resolveColumn(part, type.fields, path);
     path.push(field.name);
   }
