@@ -10,7 +10,7 @@ const DEFAULT_RUNS = 5;
 /** One case of each kind of work. Once its data is made, it takes under five minutes. */
 const QUICK = {
   pattern:
-    "^(parquet/(zstd|events-by-polars|filter)|(csv|jsonl)/events|write/scan-.*-events|paimon/append|flight/direct|sql/parquet-few-groups)$",
+    "^(parquet/(zstd|events-by-polars)|filter/all-columns|(csv|jsonl)/events|write/scan-.*-events|paimon/append|flight/direct|sql/parquet-few-groups)$",
   runs: "3",
 };
 

@@ -45,20 +45,6 @@ export const cases: Case[] = [
   wholeFile("events-by-polars", () => events("polars")),
   wholeFile("events-in-24-files", () => events("files")),
   {
-    name: "parquet/filter",
-    async prepare() {
-      const path = lineitem("zstd");
-      // It keeps 1% of the rows, from every page.
-      const [columns, column, most] = ["l_orderkey,l_suppkey,l_extendedprice", "l_suppkey", "100"];
-      const peers = ["pyarrow", "duckdb", "polars"].map((name) => ({
-        name,
-        command: pythonCommand("filter_parquet.py", [name, path, columns, column, most]),
-        goal: 1,
-      }));
-      return { ...fileScan(path, "--columns", columns, "--where", `${column} <= ${most}`), peers };
-    },
-  },
-  {
     name: "parquet/ten-times-the-rows",
     prepare: async () => ({
       trawl: scanCommand(lineitem("zstd", 10 * ROWS)),

@@ -68,7 +68,9 @@ class RoutingStorage implements Storage {
   }
 
   async readAll(uri: string): Promise<Uint8Array> {
-    return (await this.storeOf(uri)).readAll(uri);
+    const bytes = await (await this.storeOf(uri)).readAll(uri);
+    readMeter.bytes += bytes.length;
+    return bytes;
   }
 
   open(file: FileInfo): InputFile {
