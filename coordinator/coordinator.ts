@@ -222,12 +222,12 @@ export class Coordinator<Ticket> {
     submission: Submission,
     signal: AbortSignal,
   ): ReturnType<typeof settleKept> {
-    const { clock, connectors, uniqueId } = this.setup;
+    const { clock, connectors } = this.setup;
     const { request, into } = submission;
     if (known === undefined || into === undefined) return Promise.resolve(known);
     const context = { jobs: this.jobs, clock, planRest: connectors.planRest, loads: this.loads };
     const plan = (parallelism: number): Promise<LoadPlan> =>
-      connectors.planLoad({ scan: request, ...into }, { job: known.id, run: uniqueId(), parallelism }, signal);
+      connectors.planLoad({ scan: request, ...into }, this.loadOrder(known.id, submission, parallelism), signal);
     return settleKept(context, known, {
       requestHash: hashOf(submission),
       patienceMs: request.patienceMs,
@@ -237,7 +237,7 @@ export class Coordinator<Ticket> {
   }
 
   private async planJob(id: string, submission: Submission, signal: AbortSignal): Promise<JobRecord> {
-    const { connectors, limits, uniqueId } = this.setup;
+    const { connectors, limits } = this.setup;
     const { request, into } = submission;
     const streamCount = streamCountOf(submission);
     if (streamCount > MAX_STREAMS)
@@ -249,10 +249,15 @@ export class Coordinator<Ticket> {
       const parallelism = Math.max(this.parallelism, streamCount);
       const plan = await (into === undefined
         ? (submission.plan ?? connectors.planScan(request, parallelism, streamCount, signal))
-        : connectors.planLoad({ scan: request, ...into }, { job: id, run: uniqueId(), parallelism }, signal));
+        : connectors.planLoad({ scan: request, ...into }, this.loadOrder(id, submission, parallelism), signal));
       checkUnitCount(plan.units.length, limits.units);
       return this.storeJob(id, submission, plan, parallelism);
     });
+  }
+
+  /** A target knows a request id whoever sends it, so a load that is repeated under another token writes nothing twice. */
+  private loadOrder(id: string, { requestId }: Submission, parallelism: number): LoadOrder {
+    return { job: requestId === undefined ? id : jobIdOf(requestId), run: this.setup.uniqueId(), parallelism };
   }
 
   private async storeJob(id: string, submission: Submission, plan: LoadPlan, parallelism: number): Promise<JobRecord> {

@@ -7,7 +7,9 @@ import { Metadata } from "@grpc/grpc-js";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { pack, sqlProto } from "../../coordinator/services/flight-sql/messages.ts";
 import manifest from "../../package.json" with { type: "json" };
+import { ROOT } from "../../scripts/tools.ts";
 import { flightProto } from "../../shared/grpc/protos.ts";
+import { eventually } from "../../testing/processes.ts";
 import { Calls, ROOT_TOKEN, refusal, Team } from "./team.ts";
 
 const team = new Team();
@@ -15,7 +17,8 @@ const SECRETS = team.write("secret-of-ada/rows.csv", "id,word\n1,secret-one\n2,s
 const SECRET_ROWS = ["1,secret-one", "2,secret-two"];
 const BOBS = team.write("bob/rows.csv", "id,word\n7,plain\n");
 const [ADA_FOLDER, BOB_FOLDER] = [join(SECRETS, ".."), join(BOBS, "..")];
-const [ADA, BOB, CY, EVE] = ["ada-token", "bob-token", "cy-token", "eve-token"];
+const [ORDERS, DEE_FOLDER] = [join(ROOT, "examples/orders"), join(team.home, "dee")];
+const [ADA, BOB, CY, DEE, EVE] = ["ada-token", "bob-token", "cy-token", "dee-token", "eve-token"];
 const USERS = {
   ada: {
     token: `sha256:${createHash("sha256").update(ADA).digest("hex")}`,
@@ -25,6 +28,7 @@ const USERS = {
   },
   bob: { token: BOB, allow: [BOB_FOLDER], catalogs: ["open"] },
   cy: { token: CY, allow: [BOB_FOLDER], maxJobs: 2, maxSlots: 1 },
+  dee: { token: DEE, allow: [ORDERS, DEE_FOLDER], write: true, maxJobs: 1 },
   eve: { token: EVE, admin: true },
 };
 const CATALOGS = {
@@ -100,11 +104,15 @@ describe("rights", () => {
       expect(await load(bob, BOBS, target)).toMatch(/^NOT_ALLOWED: This user may not write/);
     expect(await load(ada, SECRETS, join(BOB_FOLDER, "out"))).toMatch(/^NOT_ALLOWED/);
     expect(existsSync(join(BOB_FOLDER, "out"))).toBe(false);
-    const { id } = await ada.call("scans", "Load", { scan: { source: SECRETS }, target: join(ADA_FOLDER, "out") });
-    expect((await ada.call("scans", "Watch", { id })).at(-1)).toMatchObject({
-      state: "JOB_STATE_SUCCEEDED",
-      user: "ada",
-    });
+  });
+
+  test("a load that is repeated under another token writes nothing twice", async () => {
+    const scan = { source: SECRETS, requestId: "once" };
+    for (const calls of [ada, at(ROOT_TOKEN)]) {
+      const load = { scan, target: join(ADA_FOLDER, "out"), targetOptions: { mode: "append" } };
+      const { id } = await calls.call("scans", "Load", load);
+      expect((await calls.call("scans", "Watch", { id })).at(-1).state).toBe("JOB_STATE_SUCCEEDED");
+    }
     const [{ ticket }] = (await ada.info({ source: join(ADA_FOLDER, "out") })).endpoint;
     expect((await ada.read(ticket.ticket)).rows).toEqual(SECRET_ROWS);
   });
@@ -149,8 +157,13 @@ describe("another user's job", () => {
     for (const search of [{ user: "ada" }, { idPrefix: job.id }, { states: ["JOB_STATE_PENDING"] }])
       expect(await bob.call("scans", "List", search)).toMatchObject({ jobs: [], total: 0 });
     expect(await bob.call("flight", "ListFlights")).toEqual([]);
-    const showsIt = async (token) => (await (await team.http(token, "/dashboard/overview")).text()).includes(job.id);
-    expect(await Promise.all([ADA, BOB, EVE, ROOT_TOKEN].map(showsIt))).toEqual([true, false, true, true]);
+    for (const query of ["user=ada", `id=${job.id}`, `state=failed&held=${job.id}`]) {
+      const showsIt = async (token) =>
+        (await (await team.http(token, `/dashboard/overview?${query}`)).text()).includes(job.id);
+      expect(await Promise.all([ADA, BOB, EVE, ROOT_TOKEN].map(showsIt))).toEqual([true, false, true, true]);
+    }
+    const { counts } = await (await team.http(BOB, "/dashboard/overview")).json();
+    expect(Object.values(counts).reduce((sum, count) => sum + count)).toBe(jobs.length);
   });
 
   test("does not share its request id", async () => {
@@ -239,6 +252,21 @@ describe("on SIGHUP", () => {
     await team.coordinator.until("it says so", () => team.coordinator.logged("the users stay as they were").length);
     expect((await bob.call("scans", "List")).total).toBeGreaterThan(0);
     for (const { output } of servers()) expect(output).not.toMatch(/-token/);
+  });
+
+  test("a follower is its user's one job, and stops when that user is removed", async () => {
+    const dee = at(DEE);
+    const load = { scan: { source: `paimon:${ORDERS}` }, target: `paimon:${DEE_FOLDER}/shop.db/copy` };
+    const follow = (calls, state) => calls.call("scans", "Follow", { load, state, pollMs: 100 });
+    expect(await refusal(follow(dee, join(ADA_FOLDER, "state")))).toMatch(/^NOT_ALLOWED/);
+    const { id } = await follow(dee, join(DEE_FOLDER, "state"));
+    const follower = () => at(EVE).call("scans", "GetJob", { id });
+    await eventually("the first copy", async () => (await follower()).progress.rows === 12);
+    expect(await refusal(dee.call("scans", "Submit", load.scan))).toMatch(/^RESOURCE_EXHAUSTED/);
+    expect(await refusal(bob.call("scans", "Cancel", { id }))).toMatch(/^NOT_FOUND/);
+    await team.replaceUsers({ ...USERS, dee: undefined });
+    const { state, error } = (await at(EVE).call("scans", "Watch", { id })).at(-1);
+    expect([state, error.message]).toEqual(["JOB_STATE_FAILED", 'This coordinator has no user "dee".']);
   });
 
   test("a revoked token ends its open calls and stops working at every server, and a new one takes over", async () => {
