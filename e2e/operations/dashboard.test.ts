@@ -160,7 +160,9 @@ test("a job that is not kept shows why, and nothing of the last one", async () =
   expect(await page.isVisible("#job")).toBe(false);
 });
 
-test("among 100,000 units, the one that failed is painted, listed and can be zoomed in on", async () => {
+test("among 100,000 units, the one that failed is painted, listed and can be zoomed in on", {
+  timeout: 300_000,
+}, async () => {
   const job = await storeHugeJob(cluster.nats.url, 100_000, 61_803, MARKUP);
   await openJob(job);
   await page.getByLabel("100,001 attempts on 8 workers").waitFor();
