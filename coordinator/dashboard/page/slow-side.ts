@@ -2,7 +2,7 @@
 import { type Profile, WAITING_FOR_READER } from "../../../shared/reader/profile.ts";
 import { sum } from "./format.ts";
 
-export type Side = "source" | "workers" | "reader" | "target";
+type Side = "source" | "workers" | "reader" | "target";
 
 export interface Share {
   readonly side: Side;
