@@ -61,12 +61,17 @@ const { metafile } = await build({
   format: "cjs",
   supported: { "dynamic-import": false },
   define: { "import.meta.url": "__filename" },
-  banner: { js: '"use strict";' },
+  banner: { js: '(function (module, require, __filename) {"use strict";' },
+  footer: { js: "})" },
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: "none",
   metafile: true,
 });
+// esbuild leaves the other characters of regular expressions as they are, and one of them would double the text in memory.
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const bundle = join(DIST, "bundle.cjs");
+writeFileSync(bundle, readFileSync(bundle, "utf8").replace(/[\u0080-\uffff]/g, escaped));
 copyFileSync(join(ROOT, "scripts/launch.cjs"), join(DIST, "launch.cjs"));
 for (const name of Object.keys(ENTRIES)) {
   const launcher = `#!/usr/bin/env node\nrequire("./launch.cjs").entries.${name}();\n`;
@@ -77,7 +82,7 @@ for (const name of Object.keys(ENTRIES)) {
 await build({ ...COMMON, entryPoints: ["query/engine/child/main.ts"], outfile: "dist/engine.cjs", format: "cjs" });
 writeFileSync(join(DIST, "sql-functions.json"), JSON.stringify(await sqlFunctions()));
 
-// V8 compiles a function when it is first called, so the bytecode is saved after a scan, and again after a query.
+// V8 compiles a function when it is first called, so the bytecode is saved after each kind of work that launch.cjs knows.
 const sample = readdirSync(join(ROOT, SAMPLE), { recursive: true, encoding: "utf8" }).find((name) =>
   name.endsWith(".parquet"),
 );
@@ -85,10 +90,11 @@ const runAndSave = `
   const { entries, script, cache } = require("./dist/launch.cjs");
   process.on("exit", () => require("node:fs").writeFileSync(cache, script.createCachedData()));
   entries.trawl();`;
-for (const args of [
-  ["scan", `${SAMPLE}/${sample}`],
-  ["sql", SAMPLE_QUERY, "--table", `t=${SAMPLE}/${sample}`],
-]) {
+const samples = [`${SAMPLE}/${sample}`, `paimon:${SAMPLE}`].flatMap((source) => [
+  ["scan", source],
+  ["sql", SAMPLE_QUERY, "--table", `t=${source}`],
+]);
+for (const args of samples) {
   execFileSync(process.execPath, ["-e", runAndSave, ...args, "--format", "arrow"], { cwd: ROOT });
 }
 

@@ -5,14 +5,16 @@ const { join } = require("node:path");
 const { Script } = require("node:vm");
 const { getEnvironmentData, setEnvironmentData } = require("node:worker_threads");
 
-// A query runs more of the code than a scan, and a scan should not load that bytecode. Threads inherit the choice.
+// A query and a Paimon table run more code, and a scan of files should not load that bytecode. Threads inherit the choice.
 const CHOICE = "trawl's bytecode";
-const kind = getEnvironmentData(CHOICE) ?? (process.argv.slice(1, 3).includes("sql") ? "sql" : "scan");
+const command = process.argv.slice(1, 3).includes("sql") ? "sql" : "scan";
+const kind =
+  getEnvironmentData(CHOICE) ?? (process.argv.some((arg) => arg.includes("paimon:")) ? `${command}-paimon` : command);
 setEnvironmentData(CHOICE, kind);
 
 const filename = join(__dirname, "bundle.cjs");
 const cache = join(__dirname, `${kind}-${process.version}-${process.arch}.bytecode`);
-const source = `(function (module, require, __filename) {${readFileSync(filename, "utf8")}\n})`;
+const source = readFileSync(filename, "latin1");
 const script = new Script(source, { filename, cachedData: existsSync(cache) ? readFileSync(cache) : undefined });
 const bundle = {};
 script.runInThisContext()(bundle, require, filename);

@@ -1,27 +1,4 @@
-import { childFields, type Field } from "../shared/columns/types.ts";
-import { TrawlError } from "../shared/runtime/errors.ts";
-import { redactError } from "../shared/runtime/redact.ts";
 import { serveTasks } from "../shared/runtime/thread-server.ts";
-import { scanUnit } from "./scan-unit.ts";
-import type { ThreadTask } from "./unit-threads.ts";
+import { runTask } from "./run-task.ts";
 
-/** With this many columns, the objects that describe a batch outlive the young generation. */
-const WIDE_COLUMNS = 500;
-
-serveTasks(async function* (task: ThreadTask, context) {
-  if (task === "warm engine") return (await import("../query/job/thread-engine.ts")).threadEngine().warm();
-  const { v, load, options } = task.spec;
-  if (![1, 2, 3].includes(v))
-    throw new TrawlError("UNSUPPORTED", `This worker is too old for job format ${v}. Upgrade it.`);
-  if (countColumns(task.spec.readFields) >= WIDE_COLUMNS) context.expectOldGarbage();
-  try {
-    if (load === undefined) yield* scanUnit(task, context);
-    else yield* (await import("./load-unit.ts")).loadUnit(task, load, context.signal);
-  } catch (error) {
-    throw redactError(error, options);
-  }
-});
-
-function countColumns(fields: readonly Field[]): number {
-  return fields.reduce((count, { type }) => count + countColumns(childFields(type)), fields.length);
-}
+serveTasks(runTask);

@@ -46,7 +46,15 @@ export class EmbeddedCluster {
     const bus = new MemoryBus();
     const run = runner.run.bind(runner);
     const finals = finalsOf?.(
-      { clock, log, bus, budget: processBudget, open: this.open, dispatcher: async () => this.coordinator.dispatcher },
+      {
+        clock,
+        log,
+        bus,
+        budget: processBudget,
+        readsAhead: true,
+        open: this.open,
+        dispatcher: async () => this.coordinator.dispatcher,
+      },
       runner.size,
     );
     this.finals = finals;

@@ -5,7 +5,7 @@ import { collect } from "../../shared/runtime/concurrency.ts";
 import { type UnitThreads, unitThreads } from "../../worker/unit-threads.ts";
 import type { Engine } from "../engine.ts";
 import type { EmbeddedCluster, UnitRunner } from "./cluster.ts";
-import { isSmall, thisThread } from "./this-thread.ts";
+import { isSmall, withThisThread } from "./this-thread.ts";
 
 /** Started before planning, whose time then hides theirs. A small scan needs no more. */
 const EARLY_THREADS = 2;
@@ -13,7 +13,7 @@ const EARLY_THREADS = 2;
 const planning = () => import("../../connectors/planning.ts");
 
 /**
- * `ownsProcess` lets a small scan hold up the calling thread, which a library must not do to its host. `keepsThreads` is for
+ * `ownsProcess` lets a scan hold up the calling thread, which a library must not do to its host. `keepsThreads` is for
  * a caller that runs one short job after another until its process ends.
  */
 export function embeddedEngine(
@@ -22,18 +22,28 @@ export function embeddedEngine(
   keepsThreads = false,
 ): Engine {
   const kept = keepsThreads ? unitThreads(threadCount, false) : undefined;
-  const start = async ({ sql }: ScanRequest, runner?: UnitRunner): Promise<EmbeddedCluster> => {
-    const threads = kept ?? unitThreads(threadCount, ownsProcess);
+  /** `runnerOf` says where units run. By default it is on `poolSize` threads. */
+  const start = async (
+    { sql }: ScanRequest,
+    poolSize = threadCount,
+    runnerOf: (threads: UnitThreads) => UnitRunner = kept ? borrowed : (threads) => threads,
+  ): Promise<EmbeddedCluster> => {
+    const threads = kept ?? unitThreads(poolSize, ownsProcess);
     // Planning waits for this one, so it starts first.
     if (sql !== undefined) (await import("../../query/job/thread-engine.ts")).threadEngine().warm();
-    if (runner === undefined) threads.warm(EARLY_THREADS);
-    if (runner === undefined && sql !== undefined) warmEngines(threads);
+    threads.warm(EARLY_THREADS);
+    if (sql !== undefined) warmEngines(threads);
     const finals = sql && (await import("../../worker/final/worker-finals.ts")).workerFinals;
-    return new (await import("./cluster.ts")).EmbeddedCluster(runner ?? (kept ? borrowed(kept) : threads), finals);
+    return new (await import("./cluster.ts")).EmbeddedCluster(runnerOf(threads), finals);
+  };
+  const startScan = async (request: ScanRequest): Promise<EmbeddedCluster> => {
+    if (!ownsProcess || kept) return start(request);
+    if (await isSmall(request)) return start(request, 0, withThisThread);
+    // With more threads than two, this one is needed for their output.
+    return threadCount === 2 ? start(request, 1, withThisThread) : start(request);
   };
   return {
-    scan: async (request, control) =>
-      (await start(request, ownsProcess && (await isSmall(request)) ? thisThread : undefined)).scan(request, control),
+    scan: async (request, control) => (await startScan(request)).scan(request, control),
     load: async (request, control) => (await start(request.scan)).load(request, control),
     async *plan(request, signal) {
       const { planScan, planScanRest } = await planning();

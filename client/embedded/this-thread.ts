@@ -1,9 +1,15 @@
-// A thread takes longer to start than a small file takes to read, so the command line reads one on its own thread.
+// The command line reads units on its own thread where that beats starting one more: for a small file, and on two cores.
 import { stat } from "node:fs/promises";
 import { setImmediate as turnOfEventLoop } from "node:timers/promises";
+import { NO_BYTES } from "../../shared/columns/column.ts";
 import type { ScanRequest } from "../../shared/jobs/request.ts";
 import type { UnitTask } from "../../shared/jobs/spec.ts";
 import type { Frame } from "../../shared/reader/frame.ts";
+import { allocateBytes, HUGE_BYTES } from "../../shared/runtime/huge-buffers.ts";
+import { collectMore } from "../../shared/runtime/v8-flags.ts";
+import { waitInLine } from "../../shared/runtime/wait-in-line.ts";
+import type { RunUnit } from "../../worker/attempt.ts";
+import type { UnitRunner } from "./cluster.ts";
 
 const SMALL_BYTES = 1024 * 1024;
 
@@ -18,20 +24,47 @@ export async function isSmall({ sources, sql }: ScanRequest): Promise<boolean> {
   return stats?.isFile() === true && stats.size <= SMALL_BYTES;
 }
 
-/** Stands in for a pool of threads. */
-export const thisThread = {
-  size: 1,
-  async *run(task: UnitTask, signal: AbortSignal): AsyncGenerator<Frame> {
-    const { scanUnit } = await import("../../worker/scan-unit.ts");
-    for await (const frame of scanUnit(task, {
-      signal,
-      allocate: (bytes) => new Uint8Array(bytes),
-      expectOldGarbage: () => {},
-    })) {
+/** Stands in for a pool of threads, with this thread and those of `others`. */
+export function withThisThread(others: UnitRunner): UnitRunner {
+  const free: RunUnit[] = [runHere, ...Array(others.size).fill(others.run.bind(others))];
+  const waiting = new Set<(run: RunUnit) => void>();
+  return {
+    size: free.length,
+    async *run(task, signal) {
+      const run = free.shift() ?? (await waitInLine(waiting, signal));
+      try {
+        yield* run(task, signal);
+      } finally {
+        const [next] = waiting;
+        if (waiting.delete(next)) next(run);
+        else free.push(run);
+      }
+    },
+    settle: () => others.settle(),
+    close: () => others.close(),
+  };
+}
+
+async function* runHere(task: UnitTask, signal: AbortSignal): AsyncGenerator<Frame> {
+  const { runTask } = await import("../../worker/run-task.ts");
+  let memory: Uint8Array = NO_BYTES;
+  // A frame is valid only until the next pull, so one piece of memory serves them all.
+  const allocate = (bytes: number): Uint8Array => {
+    if (bytes > memory.length || memory.length >= HUGE_BYTES)
+      memory = allocateBytes(bytes >= HUGE_BYTES ? bytes : Math.ceil(bytes * 1.25));
+    return memory.subarray(0, bytes);
+  };
+  let collectAsUsual: (() => void) | undefined;
+  const expectOldGarbage = (): void => {
+    collectAsUsual ??= collectMore();
+  };
+  try {
+    for await (const frame of runTask(task, { signal, allocate, expectOldGarbage })) {
       yield frame;
-      await turnOfEventLoop(); // Reads of local files never yield to it, and Ctrl-C arrives only there.
+      await turnOfEventLoop(); // The other thread's frames and Ctrl-C arrive only there.
+      signal.throwIfAborted();
     }
-  },
-  async settle(): Promise<void> {},
-  async close(): Promise<void> {},
-};
+  } finally {
+    collectAsUsual?.();
+  }
+}

@@ -17,6 +17,7 @@ export interface PlannedInput {
   readonly input: string;
   readonly label: string;
   readonly plan: ScanPlan;
+  readonly isReadWhole?: boolean;
 }
 
 /** `allow` bounds what the result's rows may refer to, such as the blobs that a load fetches. */
@@ -27,7 +28,12 @@ export function finalPlan(
   { allow, patienceMs }: Pick<JobSpec, "allow"> & Pick<FinalSql, "patienceMs">,
 ): ScanPlan {
   const plans = inputs.map(({ plan }) => plan);
-  const scans = inputs.map(({ input, plan }) => ({ input, spec: plan.spec, estimatedRows: estimateRows(plan) }));
+  const scans = inputs.map(({ input, plan, isReadWhole }) => ({
+    input,
+    isReadWhole,
+    spec: plan.spec,
+    estimatedRows: estimateRows(plan),
+  }));
   // One table's credentials must never be sent to where another's rows point.
   const reach = plans.length === 1 ? plans[0].spec : { options: {}, allow };
   const spec: JobSpec = {

@@ -109,7 +109,12 @@ async function planCut(
     return { ...finalPlan(text, EXPLAIN_FIELDS, [], { allow }), query: query.redacted };
   }
   if (finalSql === undefined) return { ...plans[0], query: query.redacted, key: parts.key };
-  const inputs = scans.map(({ input, table }, i) => ({ input, label: tables[table].label, plan: plans[i] }));
+  const inputs = scans.map(({ input, table, unitWork }, i) => ({
+    input,
+    label: tables[table].label,
+    isReadWhole: unitWork === "aggregate" || unitWork === "top",
+    plan: plans[i],
+  }));
   return {
     ...finalPlan(finalSql, fields, inputs, { allow, patienceMs: request.patienceMs }),
     query: query.redacted,

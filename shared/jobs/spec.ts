@@ -61,6 +61,8 @@ interface FinalScan {
   readonly input: string;
   readonly spec: JobSpec;
   readonly estimatedRows: number;
+  /** The final query gives no row before it has read all of it. */
+  readonly isReadWhole?: boolean;
 }
 
 /** All that a worker needs besides a unit. It holds the request's secrets, and so travels sealed. */

@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, TrawlError } from "../runtime/errors.ts";
+import { yieldNowAndThen } from "../runtime/event-loop.ts";
 import { listInOrder, listSpread, type UnorderedFolder } from "./in-order.ts";
 import { readMeter } from "./read-meter.ts";
 import {
@@ -82,6 +83,7 @@ export class LocalStorage implements Storage {
     let pinned = etag;
     let closed = false;
     const read = async (offset: number, length: number, into?: Uint8Array): Promise<Uint8Array> => {
+      await yieldNowAndThen();
       this.signal.throwIfAborted();
       if (closed) throw new TrawlError("CANCELLED", `${uri} was closed.`);
       checkRange({ uri, size }, offset, length);

@@ -1,5 +1,5 @@
 // The final step of a query. To its reader it is a unit like any other, except that it cannot be resumed.
-import type { SqlEngine } from "../../query/engine/engine.ts";
+import type { SqlEngine, TableInput } from "../../query/engine/engine.ts";
 import { checkEngineVersion } from "../../query/job/thread-engine.ts";
 import { type Batch, viewAs } from "../../shared/columns/column.ts";
 import { encodeBatch, encodeEmptyBatch } from "../../shared/columns/ipc/messages.ts";
@@ -15,6 +15,7 @@ import { onAbort } from "../../shared/runtime/signals.ts";
 import { Attempt } from "../attempt.ts";
 import type { FinalStepHost } from "../unit-host.ts";
 import { FinalScans, type ScansContext } from "./final-scans.ts";
+import { afterReadingAhead } from "./read-ahead.ts";
 import { Turns } from "./turns.ts";
 
 /** With this, an attempt's number and its reading's epoch make one number, which no other attempt of the job has. */
@@ -33,6 +34,8 @@ export interface FinalContext extends ScansContext {
   readonly engine: Pick<SqlEngine, "run">;
   /** How many steps may work towards their first row at once. */
   readonly width: number;
+  /** Takes the engine only once a lone scan of partial results is read, so that the units can use that process till then. */
+  readonly readsAhead?: boolean;
   /** Lends a dispatcher that knows the cluster's workers, until the signal aborts. */
   dispatcher(signal: AbortSignal): Promise<Dispatcher<AttemptOrder>>;
   /** Writes the result to the target of the task's load. The last frame holds the receipt. */
@@ -111,7 +114,10 @@ export class FinalSteps implements FinalStepHost {
     const endTurn = await this.turns.take(signal);
     try {
       if (++this.engines > ENGINES_A_TURN * width) throw tooManyResults(ENGINES_A_TURN * width);
-      const batches = engine.run({ sql, tables }, scans.inputs(dispatcher(signal), signal), signal);
+      const sources = scans.inputs(dispatcher(signal), signal);
+      const run = (...from: TableInput[]): AsyncIterable<Batch> => engine.run({ sql, tables }, from, signal);
+      const waits = this.context.readsAhead && inputs.length === 1 && inputs[0].isReadWhole;
+      const batches = waits ? afterReadingAhead(sources[0], tables[0].fields, run) : run(...sources);
       if (task.spec.load !== undefined) return yield* write(task, { batches, nulled: () => scans.nulled }, signal);
       const fields = outputFields(task.spec);
       let rows = 0;
