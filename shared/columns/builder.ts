@@ -11,6 +11,12 @@ const SHORT_COPY_BYTES = 48; // Below this a loop beats the view that TypedArray
 const NO_WORDS = new Int32Array(0);
 const NO_VIEW = new DataView(NO_BYTES.buffer);
 
+/** A function of its own, so that V8 optimizes the loop once and early. */
+function shiftOffsets(from: Int32Array, start: number, count: number, shift: number, to: Int32Array, at: number): void {
+  if (shift === 0 && count > SHORT_COPY_BYTES) to.set(from.subarray(start, start + count), at);
+  else for (let i = 0; i < count; i++) to[at + i] = from[start + i] + shift;
+}
+
 /**
  * Growable Arrow buffers for one column, reused from batch to batch.
  *
@@ -141,7 +147,7 @@ export class ColumnBuilder {
       const from = source.offsets;
       const to = this.offsets;
       const shift = to[at] - from[start];
-      for (let i = 1; i <= count; i++) to[at + i] = from[start + i] + shift;
+      shiftOffsets(from, start + 1, count, shift, to, at + 1);
       if (this.children.length > 0) this.children[0].appendRange(source.children[0], from[start], from[end]);
       else {
         const byteAt = this.reserveBytes(from[end] - from[start]);

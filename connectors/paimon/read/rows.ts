@@ -1,4 +1,4 @@
-import type { Batch, Column } from "../../../shared/columns/column.ts";
+import { type Batch, bufferOf, type Column } from "../../../shared/columns/column.ts";
 import { ConstantColumn, type Scalar } from "../../../shared/columns/values/scalar.ts";
 import { VALUE_KIND } from "../model/system-fields.ts";
 import { type PaimonField, toDataType } from "../model/types.ts";
@@ -61,7 +61,7 @@ export async function* dropRetractions<Part extends PickedRows>(
 }
 
 function withoutRetractions(rows: PickedRows, kinds: Column, list: RowList): Int32Array | undefined {
-  const { values } = kinds;
+  const values = bufferOf(kinds.values); // A Buffer searches many times faster.
   if (!values.includes(DELETE) && !values.includes(UPDATE_BEFORE)) return rows.picked;
   const from = rows.picked ?? list.range(0, rows.batch.rowCount);
   const kept = list.sized(from.length);

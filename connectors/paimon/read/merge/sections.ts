@@ -12,7 +12,7 @@ import { indexOfField, keyPredicate, type UnitScan } from "../scan.ts";
 import { KeyRange, keyAt } from "./key-range.ts";
 import { windowsInPasses } from "./passes.ts";
 import { readSortedRun } from "./sorted-run.ts";
-import { versionArranger } from "./versions.ts";
+import { ordersByMore, versionArranger } from "./versions.ts";
 import type { Run } from "./windows.ts";
 
 /** Above this many files in a section, comparing each with every other costs more than it can save. */
@@ -73,6 +73,7 @@ export async function* mergeFiles(
     const runs = section.runs
       .filter((run) => run.some((file) => range.overlaps(keyBoundsOf(scan.branch, file))))
       .sort((a, b) => Number(BigInt(a[0].maxSequence) - BigInt(b[0].maxSequence)));
+    const isArranged = !ordersByMore(scan.branch) && runs.every((run, i) => i === 0 || isNewer(run, runs[i - 1]));
     const request = { fields, predicate: keyPredicate(scan), sequenceFromManifest };
     const readRun = (run: readonly UnitFile[]): Run => readSortedRun(scan, run, range, request);
     const shape = { fields, keyIndexes: keyIndexesOf(scan, fields) };
@@ -81,11 +82,17 @@ export async function* mergeFiles(
       const lastRow = order[order.length - 1];
       if (starts.length > order.length) yield { batch, picked: order, lastRow };
       else {
-        arrangeVersions(window);
+        if (!isArranged) arrangeVersions(window);
         yield { lastRow, ...engine({ batch, order, starts, builders: builders ?? [] }) };
       }
     }
   }
+}
+
+/** Whether every row of a run is newer than all of another. Equal keys keep the order of the runs. */
+function isNewer(run: readonly UnitFile[], other: readonly UnitFile[]): boolean {
+  const newest = other.reduce((a, b) => (BigInt(a.maxSequence) > BigInt(b.maxSequence) ? a : b));
+  return run.every((file) => BigInt(file.minSequence) > BigInt(newest.maxSequence));
 }
 
 /** Whether, of any two files that may share a key, all rows of one are newer than all rows of the other. */

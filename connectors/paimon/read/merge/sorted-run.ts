@@ -1,5 +1,6 @@
-import type { Column } from "../../../../shared/columns/column.ts";
-import { keyComparator, type RowComparator } from "../../../../shared/columns/compute/compare.ts";
+import { type Column, viewAs } from "../../../../shared/columns/column.ts";
+import { keyComparator } from "../../../../shared/columns/compute/compare.ts";
+import { byteWidth } from "../../../../shared/columns/types.ts";
 import { ALWAYS, type Predicate } from "../../../../shared/predicate/predicate.ts";
 import { combine } from "../../../../shared/predicate/rewrite.ts";
 import { corruptData } from "../../../../shared/runtime/errors.ts";
@@ -76,8 +77,7 @@ function checkOrder({ uri }: UnitFile, bounds: KeyBounds, keys: readonly Column[
   const { length } = keys[0];
   const first = keyAt(keys, 0);
   const follows = previous === undefined || compareKeys(previous, first) < 0;
-  if (!follows || !ascends(keyComparator(keys, keys), length))
-    throw corruptData(`${uri} has keys that are out of order or repeated.`);
+  if (!follows || !ascends(keys)) throw corruptData(`${uri} has keys that are out of order or repeated.`);
   const last = detached(keyAt(keys, length - 1));
   if (compareKeys(first, bounds.min) < 0 || compareKeys(last, bounds.max) > 0) {
     throw corruptData(`${uri} has keys outside the range that its manifest says.`);
@@ -85,8 +85,22 @@ function checkOrder({ uri }: UnitFile, bounds: KeyBounds, keys: readonly Column[
   return last;
 }
 
-function ascends(compare: RowComparator, length: number): boolean {
+function ascends(keys: readonly Column[]): boolean {
+  const [{ type, length, values, nullCount }] = keys;
+  // Most tables are keyed by an id, and then no other column needs to be looked at.
+  if (byteWidth(type) === 8 && type.kind === "int" && nullCount === 0 && longsAscend(viewAs(Int32Array, values)))
+    return true;
+  const compare = keyComparator(keys, keys);
   for (let row = 1; row < length; row++) if (compare(row - 1, row) >= 0) return false;
+  return true;
+}
+
+function longsAscend(words: Int32Array): boolean {
+  for (let at = 2; at < words.length; at += 2) {
+    const isAbove =
+      words[at + 1] === words[at - 1] ? words[at] >>> 0 > words[at - 2] >>> 0 : words[at + 1] > words[at - 1];
+    if (!isAbove) return false;
+  }
   return true;
 }
 

@@ -13,6 +13,11 @@ const SUPERSEDED = -1;
 /** With more versions of a key, which `sequence.field` may put in any order, an insertion sort alone is too slow. */
 const FEW_VERSIONS = 64;
 
+/** Whether anything but the order of writing decides how the versions of a key are merged. */
+export function ordersByMore(branch: BranchSpec): boolean {
+  return sequenceFields(branch).length > 0 || isLookupTable(branch);
+}
+
 /**
  * Puts the versions of each key of a window in the order in which they are merged: oldest first. It rearranges the
  * window's `order` in place. Versions that take no part become negative.
