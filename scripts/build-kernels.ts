@@ -8,6 +8,7 @@ import { ROOT } from "./tools.ts";
 export const KERNEL_FOLDERS = [
   "shared/columns/kernels",
   "formats/codecs/kernels",
+  "formats/codecs/zstd-writer",
   "formats/lines/kernels",
   "formats/parquet/writer/kernels",
   "shared/predicate/numbers",

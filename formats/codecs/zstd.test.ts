@@ -1,10 +1,11 @@
-// libzstd, through Python, writes the frames and judges the damaged ones.
+// libzstd, through Python, writes the frames, judges the damaged ones, and reads those that we write.
 import { createHash } from "node:crypto";
 import { beforeAll, expect, test } from "vitest";
 import { collect } from "../../shared/runtime/concurrency.ts";
 import { runPython } from "../../testing/python.ts";
 import { KernelCodec } from "./kernel-codec.ts";
 import { unzstd } from "./zstd-stream.ts";
+import { zstd as compress } from "./zstd-writer/index.ts";
 
 const SEEDS = Number(process.env.ZSTD_SEEDS ?? 250);
 const MAX_BYTES = 4_000_000;
@@ -134,4 +135,27 @@ test("a frame that needs a dictionary says so", () => {
   expect(() => new KernelCodec("zstd").decompress(Buffer.from("28b52ffd21070109000061", "hex"), 1)).toThrow(
     "dictionary",
   );
+});
+
+const READER = `
+import base64, hashlib, json, sys
+try: from compression import zstd
+except ImportError: from backports import zstd
+plains = [zstd.decompress(base64.b64decode(line)) for line in sys.stdin]
+print(json.dumps([[hashlib.sha1(plain).hexdigest() for plain in plains], sum(len(zstd.compress(plain, 1)) for plain in plains)]))`;
+
+test("libzstd reads what we compress, which is about as small as its own level 1", async () => {
+  const plains = frames.map(([stored]) => Buffer.from(new KernelCodec("zstd").decompress(stored, MAX_BYTES)));
+  // Each byte is about twice as rare as the one before, which needs longer codes than the format allows.
+  const skewed = Buffer.from(
+    Array.from({ length: 140_000 }, (_, i) => Math.clz32(Math.imul(i ^ (i >>> 3), 0x9e3779b1) * 7)),
+  );
+  const counting = Buffer.from(Int32Array.from({ length: 100_000 }, (_, i) => (i % 3 ? i >>> 9 : i * i)).buffer);
+  const short = Array.from({ length: 300 }, (_, length) => plains[length % plains.length].subarray(0, length));
+  plains.push(skewed, counting, Buffer.alloc(300_000), Buffer.concat(plains.slice(0, 80)), ...short);
+  const ours = plains.map(compress);
+  const input = ours.map((stored) => `${Buffer.from(stored).toString("base64")}\n`).join("");
+  const [digests, theirBytes] = JSON.parse(await runPython(["-c", READER], { input: Buffer.from(input) }));
+  expect(digests).toEqual(plains.map(digest));
+  expect(ours.reduce((bytes, stored) => bytes + stored.length, 0)).toBeLessThan(1.1 * theirBytes);
 });

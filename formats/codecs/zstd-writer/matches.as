@@ -1,0 +1,111 @@
+// Finds repeats greedily, by a table of where each six bytes were last seen.
+import { HASH_BITS, INPUT, LITERALS, SEEN, SEQUENCES } from "./layout";
+
+const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
+/** Whole words are read, so the last bytes of a block start no match. */
+const MARGIN = 12;
+/** After each 2^this bytes without a match, the search takes longer steps. */
+const PATIENCE_BITS = 6;
+
+export let literalCount = 0;
+/** The two latest offsets, as the decoder has them after the blocks so far, and as it will if it gets this one. */
+let latest = 0;
+let earlier = 0;
+let nextLatest = 0;
+let nextEarlier = 0;
+
+export function startFrame(): void {
+  memory.fill(SEEN, 0, 4 << HASH_BITS);
+  latest = 1;
+  earlier = 4;
+}
+
+export function keepOffsets(): void {
+  latest = nextLatest;
+  earlier = nextEarlier;
+}
+
+/** Fills LITERALS and SEQUENCES, and returns the number of sequences. */
+export function findMatches(anchor: i32, end: i32): i32 {
+  let first = latest;
+  let second = earlier;
+  let literals = LITERALS;
+  let sequence = SEQUENCES;
+  // Both first offsets then point into the input.
+  for (let at = max(anchor, INPUT + 4); at < end - MARGIN; ) {
+    const word = load<u64>(at);
+    const nextWord = load<u64>(at, 1);
+    const slot = slotOf(word);
+    const nextSlot = slotOf(nextWord);
+    let from = load<i32>(slot, SEEN);
+    const nextFrom = load<i32>(nextSlot, SEEN);
+    store<i32>(slot, at, SEEN);
+    store<i32>(nextSlot, at + 1, SEEN);
+    let value = 1;
+    if (load<u32>(at + 2 - first) == ((word >> 16) as u32)) {
+      at += 2;
+      from = at - first;
+    } else if (load<u32>(from) == (word as u32) && from != 0) value = 0;
+    else if (load<u32>(nextFrom) == (nextWord as u32) && nextFrom != 0) {
+      value = 0;
+      from = nextFrom;
+      at++;
+    } else {
+      at += 2 + ((at - anchor) >> PATIENCE_BITS);
+      continue;
+    }
+    let after = endOfMatch(at + 4, at - from, end);
+    // The value 1 means the latest offset only after a literal.
+    while (at > anchor + value && from > INPUT && load<u8>(at - 1) == load<u8>(from - 1)) at--, from--;
+    if (value == 0) {
+      second = first;
+      first = at - from;
+      value = first + 3;
+    }
+    copyLiterals(anchor, at - anchor, literals);
+    literals += at - anchor;
+    addSequence(sequence, at - anchor, after - at, value);
+    sequence += 16;
+    store<i32>(slotOf(load<u64>(after - 2)), after - 2, SEEN);
+    // After no literal, the value 1 means the offset before the latest, and swaps the two.
+    while (after < end - MARGIN && load<u32>(after) == load<u32>(after - second)) {
+      const start = after;
+      const used = second;
+      second = first;
+      first = used;
+      after = endOfMatch(start + 4, used, end);
+      addSequence(sequence, 0, after - start, 1);
+      sequence += 16;
+    }
+    at = anchor = after;
+  }
+  memory.copy(literals, anchor, end - anchor);
+  literalCount = literals + end - anchor - LITERALS;
+  nextLatest = first;
+  nextEarlier = second;
+  return (sequence - SEQUENCES) >> 4;
+}
+
+@inline function slotOf(word: u64): i32 {
+  return ((((word << 16) * MULTIPLIER) >> (64 - HASH_BITS)) as i32) << 2;
+}
+
+@inline function endOfMatch(at: i32, offset: i32, end: i32): i32 {
+  let same = 16;
+  do {
+    same = ctz(~i8x16.bitmask(i8x16.eq(v128.load(at), v128.load(at - offset))));
+    at += same;
+  } while (same == 16 && at < end);
+  return min(at, end);
+}
+
+@inline function copyLiterals(from: i32, length: i32, to: i32): void {
+  v128.store(to, v128.load(from));
+  if (length > 16) for (let done = 16; done < length; done += 16) v128.store(to + done, v128.load(from + done));
+}
+
+@inline function addSequence(at: i32, literalLength: i32, matchLength: i32, offsetValue: i32): void {
+  store<i32>(at, literalLength);
+  store<i32>(at, matchLength - 3, 4);
+  store<i32>(at, offsetValue, 8);
+}
