@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type BuildOptions, build } from "esbuild";
+import { buildDriver, useBuiltDriver } from "./build-mongodb-driver.ts";
 import { fileDescriptors } from "./descriptors.ts";
 import { sqlFunctions } from "./sql-functions.ts";
 import { ROOT } from "./tools.ts";
@@ -57,6 +58,7 @@ const exported = Object.entries(ENTRIES).map(([name, path]) => `export const ${n
 const { metafile } = await build({
   ...COMMON,
   stdin: { contents: exported.join("\n"), resolveDir: ROOT },
+  plugins: [...(COMMON.plugins ?? []), useBuiltDriver],
   outfile: "dist/bundle.cjs",
   format: "cjs",
   supported: { "dynamic-import": false },
@@ -108,9 +110,8 @@ await build({
   logLevel: "warning",
 });
 
-const inlined = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
-);
+const inputs = [...Object.keys(metafile.inputs), ...(await buildDriver(DIST))];
+const inlined = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
 const licences = [...inlined].flatMap((folder) =>
   readdirSync(join(ROOT, folder))
     .filter((file) => /^(licen[cs]e|notice)/i.test(file))

@@ -152,8 +152,8 @@ export async function startStandalone(cacheGb?: number, release?: Release): Prom
 }
 
 /** A replica set of one member, which is the cheapest deployment that has snapshots and changes. */
-export async function startSingle(release?: Release): Promise<MongoDeployment> {
-  return new MongoDeployment(await startSet("single", 1, [], release), [], { query: "replicaSet=single" });
+export async function startSingle(release?: Release, flags: string[] = []): Promise<MongoDeployment> {
+  return new MongoDeployment(await startSet("single", 1, flags, release), [], { query: "replicaSet=single" });
 }
 
 /** A primary and a secondary that cannot take over, with no authentication. A majority needs both. */
@@ -195,8 +195,9 @@ export async function startShardedCluster(release?: Release): Promise<MongoDeplo
 
 /** Only the first member can be the primary. */
 async function startSet(name: string, size: number, flags: string[], release?: Release): Promise<MongoServer[]> {
+  const oplog = flags.includes("--oplogSize") ? [] : ["--oplogSize", "200"];
   const start = (): Promise<MongoServer> =>
-    MongoServer.start("mongod", ["--replSet", name, "--oplogSize", "200", ...flags], { release });
+    MongoServer.start("mongod", ["--replSet", name, ...oplog, ...flags], { release });
   const servers = await Promise.all(Array.from({ length: size }, start));
   await initiate(name, servers, [{}, { priority: 0 }]);
   return servers;

@@ -26,7 +26,18 @@ const URI_DEFAULTS = {
 };
 
 const NAMES = [
-  ...["schema-mode", "schema", "sample-size", "mismatch", "snapshot", "cluster-time", "changes", "pushdown", "resume"],
+  ...[
+    "schema-mode",
+    "schema",
+    "stored-schema",
+    "sample-size",
+    "mismatch",
+    "snapshot",
+    "cluster-time",
+    "changes",
+    "pushdown",
+    "resume",
+  ],
   ...["split-size", "batch-size", "query-timeout-ms", "catch-up-timeout-ms", "databases"],
 ]
   .map((name) => `mongodb.${name}`)
@@ -98,6 +109,9 @@ export function readOptions(options: Options): MongoOptions {
 function readSchemaOptions(options: Options): Pick<MongoOptions, "schemaMode" | "schema"> {
   const schemaMode = choiceOption(options, "mongodb.schema-mode", SCHEMA_MODES) ?? "auto";
   const text = options["mongodb.schema"];
+  const stored = options["mongodb.stored-schema"];
+  if (text === undefined && stored !== undefined)
+    return { schemaMode, schema: checkedMapping(parseBsonFields(stored)) };
   if (text === undefined) {
     if (schemaMode !== "explicit") return { schemaMode };
     throw invalidRequest('Schema mode explicit needs a schema, such as -o mongodb.schema="_id OBJECTID, name STRING".');

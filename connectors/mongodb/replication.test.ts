@@ -1,8 +1,9 @@
 import type { Document } from "mongodb";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type MongoDeployment, RELEASES, startPair } from "../../testing/mongodb.ts";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { type MongoDeployment, RELEASES, startPair, startSingle } from "../../testing/mongodb.ts";
 import { eventually } from "../../testing/processes.ts";
 import { createIn, numbered, numbers } from "./testing/documents.ts";
+import { MapFollower } from "./testing/follower.ts";
 import { plan, scanRows } from "./testing/scan.ts";
 
 const options = { schema: "n INT" };
@@ -94,6 +95,42 @@ describe.each(RELEASES)("MongoDB %s", (release) => {
   test.runIf(release === "5.0")("snapshot=on names the capped collection as the obstacle", async () => {
     const source = await createIn(mongo, "insisted", numbered(1), { capped: true, size: 1e5 });
     await expect(plan(source, { options: { snapshot: "on" } })).rejects.toThrow("capped collection keeps no snapshots");
+  });
+
+  test("a follower takes no change that only the primary has", async () => {
+    const follower = new MapFollower(await createIn(mongo, "followed", numbered(1)), {
+      "mongodb.schema": "_id INT, n INT",
+      "mongodb.catch-up-timeout-ms": "300",
+    });
+    await eventually("the first copy", () => follower.step().catch(() => undefined));
+    await mongo.servers[1].whileBehind(async () => {
+      await db()
+        .collection("followed")
+        .updateOne({}, { $set: { n: 1 } }, ON_PRIMARY_ONLY);
+      await expect(follower.step()).rejects.toMatchObject(lagging);
+    });
+    await eventually("the change", () => follower.step().catch(() => undefined));
+    expect(numbers(follower.rows)).toEqual([1]);
+  });
+
+  test("a follower whose position has left the oplog stops with the remedy", async () => {
+    // The server cuts its oplog only after a checkpoint of its own.
+    const small = await startSingle(release, ["--oplogSize", "1", "--syncdelay", "1"]);
+    onTestFinished(() => small.stop());
+    const follower = new MapFollower(await createIn(small, "lost", numbered(1)));
+    await follower.step();
+    const oldest = () => small.client.db("local").collection("oplog.rs").findOne();
+    await eventually("the oplog moves on", async () => {
+      await small.client
+        .db("d")
+        .collection("filler")
+        .insertOne({ text: "x".repeat(100_000) });
+      return (await oldest())?.ns === "d.filler";
+    });
+    await expect(follower.step()).rejects.toMatchObject({
+      code: "SOURCE_CHANGED",
+      message: expect.stringMatching(/oplog no longer holds.*minRetentionHours.*new --state/),
+    });
   });
 
   test("a view of a collection that does not exist has no rows", async () => {

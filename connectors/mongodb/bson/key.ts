@@ -3,12 +3,15 @@ import { isUtf8 } from "node:buffer";
 import { BSON, Int32, Long, ObjectId } from "mongodb";
 import { exactNumberAt } from "./decimal.ts";
 import { Bson, nameBytes, TAG } from "./layout.ts";
+import { doubleAt } from "./numbers.ts";
 
 const ID = nameBytes("_id");
 const NUMBERS: readonly number[] = [TAG.int, TAG.long, TAG.double, TAG.decimal];
 const TEXTS: readonly number[] = [TAG.string, TAG.symbol];
 /** The server holds two values of one of these types equal only if their bytes are. */
 const EQUAL_BY_BYTES: readonly number[] = [TAG.objectId, TAG.long, TAG.date, TAG.timestamp, TAG.binData, TAG.bool];
+
+export type Identity = string | number;
 
 export interface BsonKey {
   /** The BSON of `{_id: value}`. */
@@ -53,14 +56,16 @@ export function onlyId(bson: Bson, document: number): Buffer {
 }
 
 /** Equal for two documents only if their `_id`s have the same bytes or, with `numbersByValue`, the same numbers. */
-export function identityOf(bson: Bson, document: number, numbersByValue: boolean): string {
+export function identityOf(bson: Bson, document: number, numbersByValue: boolean): Identity {
   return identityOfValue(idOf(bson, document), numbersByValue);
 }
 
-function identityOfValue({ bson, tag, at }: Value, numbersByValue: boolean): string {
-  if (numbersByValue && tag === TAG.int) return `${bson.int32(at)}e0`;
-  const exact = numbersByValue && NUMBERS.includes(tag) ? exactNumberAt(bson, tag, at) : undefined;
-  if (exact !== undefined) return `${exact.coefficient}e${exact.exponent}`;
+function identityOfValue({ bson, tag, at }: Value, numbersByValue: boolean): Identity {
+  if (numbersByValue && NUMBERS.includes(tag)) {
+    const double = doubleAt(bson, tag, at);
+    const exact = double === undefined ? exactNumberAt(bson, tag, at) : undefined;
+    return double ?? `${exact?.coefficient}e${exact?.exponent}`;
+  }
   if (!numbersByValue || tag !== TAG.object)
     return `${tag}:${bson.bytes.toString("latin1", at, bson.valueEnd(tag, at))}`;
   return JSON.stringify([...bson.elements(at)].map((part) => [part.name, identityOfValue({ ...part, bson }, true)]));

@@ -32,7 +32,7 @@ function appendFloat(to: ColumnBuilder, bits: number, value: number | undefined)
 }
 
 /** Undefined unless a double is exactly that number. */
-function doubleAt(bson: Bson, tag: number, at: number): number | undefined {
+export function doubleAt(bson: Bson, tag: number, at: number): number | undefined {
   if (tag === TAG.double) return bson.view.getFloat64(at, true);
   if (tag === TAG.int) return bson.int32(at);
   if (tag === TAG.long) {

@@ -1,7 +1,7 @@
 // The distinct `_id`s of a run of events.
 import type { Document } from "mongodb";
 import { notSupported } from "../../../shared/runtime/errors.ts";
-import { identityOf, idValueOf, onlyId } from "../bson/key.ts";
+import { type Identity, identityOf, idValueOf, onlyId } from "../bson/key.ts";
 import { Bson, type Documents } from "../bson/layout.ts";
 import { type ChangeEvent, tokenOf } from "./events.ts";
 
@@ -10,9 +10,7 @@ export const EVENTS_A_RUN = 10_000;
 const KEY_BYTES_A_RUN = 4 * 1024 * 1024;
 
 export class ChangedKeys {
-  /** One event of each key, which is an insert only if all are. */
-  private readonly events = new Map<string, ChangeEvent>();
-  private readonly found = new Set<string>();
+  private readonly keys = new Map<Identity, { event: ChangeEvent; isFound: boolean }>();
   private last: ChangeEvent | undefined;
   private eventCount = 0;
   private keyBytes = 0;
@@ -35,15 +33,18 @@ export class ChangedKeys {
 
   add(event: ChangeEvent): void {
     const identity = identityOf(event.bson, event.key, this.numbersByValue);
-    if (!event.isInsert || !this.events.has(identity)) this.events.set(identity, event);
+    const known = this.keys.get(identity);
+    // The event that is kept is an insert only if all are.
+    if (known === undefined) this.keys.set(identity, { event, isFound: false });
+    else if (!event.isInsert) known.event = event;
     this.last = event;
     this.eventCount++;
-    this.keyBytes += identity.length;
+    this.keyBytes += event.bson.int32(event.key);
   }
 
   /** The query for their documents. */
   query(): Document {
-    const $in = Array.from(this.events.values(), ({ bson, key }) => idValueOf(bson, key));
+    const $in = Array.from(this.keys.values(), ({ event }) => idValueOf(event.bson, event.key));
     if ($in.includes(undefined)) {
       throw notSupported("A document changed whose _id no query can name, such as a date after the year 275760.");
     }
@@ -55,9 +56,10 @@ export class ChangedKeys {
    * version, from a copy that outlasted its snapshot or from the shard that the document left.
    */
   markFound(bson: Bson, document: number): boolean {
-    const identity = identityOf(bson, document, this.numbersByValue);
-    this.found.add(identity);
-    return this.events.get(identity)?.isInsert === true;
+    const known = this.keys.get(identityOf(bson, document, this.numbersByValue));
+    if (known === undefined) return false;
+    known.isFound = true;
+    return known.event.isInsert;
   }
 
   /** For each key that was not found, a document that holds only its `_id`. */
@@ -65,9 +67,9 @@ export class ChangedKeys {
     const starts: number[] = [];
     const documents: Buffer[] = [];
     let size = 0;
-    for (const [identity, { bson, key }] of this.events) {
-      if (this.found.has(identity)) continue;
-      const document = onlyId(bson, key);
+    for (const { event, isFound } of this.keys.values()) {
+      if (isFound) continue;
+      const document = onlyId(event.bson, event.key);
       documents.push(document);
       starts.push(size);
       size += document.length;

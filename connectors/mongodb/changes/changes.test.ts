@@ -167,6 +167,17 @@ test("a drop behind other changes is not taken for their deletion", async () => 
   );
 });
 
+test("a collection with another UUID is followed on only when the user accepts that UUID", async () => {
+  const follower = await following("resharded", numbered(1));
+  const last = { to: `${follower.last?.to}`, toMark: "0".repeat(32) };
+  await collection("resharded").updateOne({}, { $set: { n: 1 } });
+  const failure = await follower.feed.head(last).catch((error) => error);
+  const [, uuid] = /accept-uuid=(\w+)/.exec(failure.message) ?? [];
+  const accepting = new MapFollower(mongo.uri("d.resharded"), { ...typed, "accept-uuid": uuid });
+  accepting.last = last;
+  expect(await accepting.step()).toEqual([{ rowkind: "+U", _id: 0, n: 1 }]);
+});
+
 test("what has no changes, and bounds that are wrong, are refused by name", async () => {
   const source = await createIn(mongo, "refused", [{ _id: 1, rowkind: "x" }]);
   const view = await createIn(mongo, "view", [], { viewOn: "refused", pipeline: [] });

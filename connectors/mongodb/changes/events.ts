@@ -15,7 +15,7 @@ const INSERT = nameBytes("insert");
 const ENDINGS: Readonly<Record<string, string>> = { rename: "renamed or replaced", dropDatabase: "dropped" };
 /** A transaction's earlier entries are gone, the start is gone (two codes), or the oplog overtook the cursor. */
 const HISTORY_LOST: readonly unknown[] = [217, 280, 286, 136];
-/** The server holds an empty reply back for this long. The wait doubles while nothing comes. */
+/** The server holds an empty reply back for this long. The wait grows while nothing comes. */
 const [FIRST_WAIT_MS, LONGEST_WAIT_MS] = [5, 500];
 /** Longer than the 10 seconds after which an idle shard writes to its oplog by itself. */
 const MIN_STALL_MS = 30_000;
@@ -93,23 +93,22 @@ export async function* readEvents(
 /** Notices a stream that comes no nearer to its end. */
 class Stall {
   private reached = 0n;
-  private waitedMs = 0;
+  private since = performance.now();
 
   constructor(private readonly request: EventRequest) {}
 
   /** Gives the time for which the next request may wait. */
   note(reached: bigint, events: number): number {
-    if (reached > this.reached || events > 0) [this.reached, this.waitedMs] = [reached, 0];
+    if (reached > this.reached || events > 0) [this.reached, this.since] = [reached, performance.now()];
+    const waitedMs = performance.now() - this.since;
     const { namespace, to, catchUpTimeoutMs } = this.request;
-    if (this.waitedMs > Math.max(catchUpTimeoutMs, MIN_STALL_MS)) {
+    if (waitedMs > Math.max(catchUpTimeoutMs, MIN_STALL_MS)) {
       throw sourceUnavailable(
         `The change stream of ${nameOf(namespace)} does not reach ${describePosition(to)}. Check that a majority ` +
           "of each replica set is up, also of the config servers.",
       );
     }
-    const waitMs = Math.min(Math.max(this.waitedMs, FIRST_WAIT_MS), LONGEST_WAIT_MS);
-    this.waitedMs += waitMs;
-    return waitMs;
+    return Math.round(Math.min(Math.max(waitedMs / 2, FIRST_WAIT_MS), LONGEST_WAIT_MS));
   }
 }
 

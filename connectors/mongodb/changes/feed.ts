@@ -75,10 +75,12 @@ export function openFeed(request: ScanRequest, view: SourceView): Feed {
         from === undefined
           ? { [CLUSTER_TIME]: to, [SNAPSHOT]: copySnapshot(options[SNAPSHOT]) }
           : { [CHANGES]: `${start},${to}` };
-      const others = only(options, (name) => !STORED_OPTIONS.includes(name) && name !== "mongodb.schema-mode");
+      const others = only(options, (name) => !STORED_OPTIONS.includes(name));
+      // Not as `mongodb.schema`, which a catalog may have set, or a schema mode that excludes it.
+      const inferred = stored[SCHEMA] === undefined && { "mongodb.stored-schema": schema };
       const scan = {
         ...request,
-        options: { ...others, ...stored, [SCHEMA]: schema, ...bounds },
+        options: { ...others, ...stored, ...inferred, ...bounds },
         columns: columnsWith(request, keyOf(schema), ...(from === undefined ? [] : [ROW_KIND])),
       };
       return { scan, order: { value: to }, isPinned: true };

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { bufferOf } from "../../../shared/columns/column.ts";
 import { invalidRequest, sourceChanged, type TrawlError } from "../../../shared/runtime/errors.ts";
-import { type BsonKey, haveDistinctIds, identityOf, keyOf, parseKey } from "../bson/key.ts";
+import { type BsonKey, haveDistinctIds, type Identity, identityOf, keyOf, parseKey } from "../bson/key.ts";
 import type { Bson } from "../bson/layout.ts";
 
 export const FORMAT = { end: 1, key: 2, replay: 3, changes: 4 };
@@ -53,7 +53,7 @@ export class KeyPosition implements ReadPosition {
 
 /** Without a snapshot, an index can give a document again after an update has moved it. */
 export class DistinctKeyPosition extends KeyPosition {
-  private last: string | undefined;
+  private last: Identity | undefined;
 
   override advance(bson: Bson, document: number): boolean {
     const previous = this.last;
