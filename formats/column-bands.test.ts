@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { BATCH_BYTES, byteSize } from "../shared/columns/column.ts";
 import { INT32, UTF8 } from "../shared/columns/types.ts";
 import { columnOf, scalarsOf } from "../shared/columns/values/scalar.ts";
+import { bindWhere } from "../shared/predicate/bind.ts";
 import { collect } from "../shared/runtime/concurrency.ts";
 import { runPython } from "../testing/python.ts";
 import { BatchSpill } from "./batch-spill.ts";
@@ -37,6 +38,12 @@ test.each(["parquet", "orc"])("5,000 columns of %s are read in bands, from any r
   expect([batches[0].firstRow, batches.at(-1).next.row]).toEqual([1, 5]);
   expect(stored.mock.calls.length).toBeGreaterThan(2);
   expect(Math.max(...stored.mock.calls.map(([fields]) => fields.length))).toBeLessThan(2_000);
+});
+
+test("of 5,000 columns of Parquet, only the rows around the matches are read", async () => {
+  const file = await openFile("parquet", memoryFile("parquet", readFileSync(join(folder, "parquet"))));
+  const batches = await readBatches(file, { predicate: bindWhere("c1 LIKE '%2'", file.fields), dropsRows: true });
+  expect([batches.flatMap(({ rows }) => rows), batches[0].firstRow]).toEqual([[expected[1]], 1]);
 });
 
 test("few columns, and many that hold little, are read side by side", () => {

@@ -21,7 +21,7 @@ beforeAll(async () => {
   const script = [join(import.meta.dirname, "testing/write_indexed.py"), folder, ...(WITH_SPARK ? ["spark"] : [])];
   const { status, stderr } = await run(python(WITH_SPARK ? "engines" : undefined), ["-B", ...script]);
   expect(status, stderr).toBe(0);
-}, 300_000);
+}, 900_000);
 
 async function open(name, remote = false) {
   const input = memoryFile(name, readFileSync(join(folder, name)), remote);
@@ -73,16 +73,22 @@ describe.each(FILES)("%s", (name) => {
     }
   });
 
-  test.skipIf(name === "polars.parquet")("Bloom filters rule out values that lie within the statistics", async () => {
-    const { file } = await open(name);
-    const absent = ["int16 = 13", "int32 IN (1, 3)", "int64 = 1", "float64 = 0.25", "text = '5001'", "point.x = 1"];
-    for (const where of [...absent, "date = DATE '1970-01-02'", "bytes = X'0001'", "int32 = 1 OR text = '5001'"]) {
-      const predicate = bindWhere(where, file.fields);
-      const batches = await readBatches(file, { columns: ["id"], predicate });
-      // One group in a thousand may claim a value that it does not hold.
-      expect(batches.flatMap((batch) => batch.rows).length, where).toBeLessThanOrEqual(name.endsWith("orc") ? 1000 : 0);
-    }
-  });
+  // Polars writes no Bloom filters, and Spark none for a chunk that is all in its dictionary.
+  test.skipIf(["polars.parquet", "spark.parquet"].includes(name))(
+    "Bloom filters rule out values that lie within the statistics",
+    async () => {
+      const { file } = await open(name);
+      const absent = ["int16 = 13", "int32 IN (1, 3)", "int64 = 1", "float64 = 0.25", "text = '5001'", "point.x = 1"];
+      for (const where of [...absent, "date = DATE '1970-01-02'", "bytes = X'0001'", "int32 = 1 OR text = '5001'"]) {
+        const predicate = bindWhere(where, file.fields);
+        const batches = await readBatches(file, { columns: ["id"], predicate });
+        // One group in a thousand may claim a value that it does not hold.
+        expect(batches.flatMap((batch) => batch.rows).length, where).toBeLessThanOrEqual(
+          name.endsWith("orc") ? 1000 : 0,
+        );
+      }
+    },
+  );
 
   test.skipIf(/duckdb|orc/.test(name))("of a remote file only the pages with a match are fetched", async () => {
     const { input, file } = await open(name, true);

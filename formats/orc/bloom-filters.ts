@@ -1,6 +1,7 @@
 import type { Scalar } from "../../shared/columns/values/scalar.ts";
-import { type Lookup, lookupsOf, storedForms, withoutAbsent } from "../../shared/predicate/lookups.ts";
+import { lookupsOf, storedForms, withoutAbsent } from "../../shared/predicate/lookups.ts";
 import type { ColumnTest, Predicate } from "../../shared/predicate/predicate.ts";
+import { cached } from "../../shared/runtime/cached.ts";
 import { bitsOfFloat, bloomBits, orcMurmur3, wangHash } from "../bloom-hashes.ts";
 import { damaged } from "../file-fault.ts";
 import type { Message } from "./protobuf.ts";
@@ -18,8 +19,9 @@ const FIRST_GREGORIAN_DAY = -141_427n;
 
 /** Asks the Bloom filters of one file's stripes for the values that a predicate looks for. */
 export class BloomFilters {
+  private readonly columns = new Map<ColumnTest, OrcColumn>();
   /** For each value of a lookup, the hashes that it may be stored under; undefined where they are not known. */
-  private readonly asked = new Map<ColumnTest, { id: number; hashes: (bigint[] | undefined)[] }>();
+  private readonly hashes = new Map<ColumnTest, (bigint[] | undefined)[]>();
 
   constructor(
     private readonly tail: Tail,
@@ -29,23 +31,26 @@ export class BloomFilters {
     const isTrusted = tail.writer === "java" || (tail.writer === "c++" && !MISHASHING_CPP.test(tail.softwareVersion));
     for (const { test, column: ref, values } of isTrusted ? lookupsOf(predicate) : []) {
       const column = pruner.leafAt(ref);
-      if (column === undefined) continue;
-      const hashes = values.map((value) => hashesOf(value, column, tail));
-      if (hashes.some((forms) => forms !== undefined)) this.asked.set(test, { id: column.id, hashes });
+      const isHashed = column !== undefined && values.some((value) => hashesOf(value, column, tail) !== undefined);
+      if (isHashed) this.columns.set(test, column);
     }
   }
 
   /** Gives, for a group of the stripe's rows, the predicate without the values that the group does not hold. */
   async narrowerFor(layout: StripeLayout): Promise<(group: number) => Predicate> {
-    const ids = new Set([...this.asked.values()].map(({ id }) => id));
+    const ids = new Set([...this.columns.values()].map(({ id }) => id));
     const filters = await readRowIndex(this.tail, layout, [...ids], "bloomFilter");
     if (filters.size === 0) return () => this.predicate;
     return (group) => {
       const ofGroup = new Map([...filters].map(([id, filterOf]) => [id, filterOf(group)]));
-      return withoutAbsent(this.predicate, ({ test }: Lookup, valueIndex) => {
-        const asked = this.asked.get(test);
-        const filter = asked && ofGroup.get(asked.id);
-        return !filter || (asked.hashes[valueIndex]?.some((hash) => mightHold(filter, hash)) ?? true);
+      return withoutAbsent(this.predicate, ({ test, values }, valueIndex) => {
+        const column = this.columns.get(test);
+        const filter = column && ofGroup.get(column.id);
+        if (filter === undefined) return true;
+        const hashes = cached(this.hashes, test, () =>
+          values.map((value) => hashesOf(value, column as OrcColumn, this.tail)),
+        );
+        return hashes[valueIndex]?.some((hash) => mightHold(filter, hash)) ?? true;
       });
     };
   }

@@ -8,7 +8,7 @@ import type { ByteRange, Format, FormatBatch, FormatFile, ReadRequest } from "..
 import { addSpan, hullOf, type RowSpan } from "../row-spans.ts";
 import { WRITER_METADATA } from "../writer-metadata.ts";
 import { blame } from "./blame.ts";
-import { readFiltered } from "./filtering/read-filtered.ts";
+import { hullOfMatches, readFiltered } from "./filtering/read-filtered.ts";
 import { stagesOf } from "./filtering/stages.ts";
 import { type Chunk, chunkOf, type Footer, type RowGroup, readFooter } from "./footer.ts";
 import { TIMEDELTA_UNIT } from "./hints/sources.ts";
@@ -29,6 +29,11 @@ export const parquet: Format = {
     }
   },
 };
+
+/** Undefined unless the columns are too wide to read side by side. */
+function bandsIn({ chunks }: WantedGroup, columns: readonly SchemaNode[]): Band[] | undefined {
+  return bandsOf(columns, ({ leaves }) => leaves.map((leaf) => heldByCursor(chunks.get(leaf) as Chunk)));
+}
 
 class ParquetFile implements FormatFile {
   readonly fields: readonly Field[];
@@ -75,13 +80,17 @@ class ParquetFile implements FormatFile {
     const stages = request.dropsRows ? stagesOf(request.predicate ?? ALWAYS, columns) : [];
     const readNarrow = (narrow: readonly WantedGroup[]): AsyncGenerator<FormatBatch> =>
       stages.length > 0 ? readFiltered(footer, narrow, columns, stages) : this.readSideBySide(columns, narrow);
-    const bandsOfGroups = groups.map(({ chunks }) =>
-      bandsOf(columns, ({ leaves }) => leaves.map((leaf) => heldByCursor(chunks.get(leaf) as Chunk))),
-    );
+    const bandsOfGroups = groups.map((group) => bandsIn(group, columns));
     if (bandsOfGroups.every((bands) => bands === undefined)) return yield* readNarrow(groups);
+    const tested = stages.flatMap((stage) => stage.columns);
     for (const [i, group] of groups.entries()) {
       const bands = bandsOfGroups[i];
-      yield* bands === undefined ? readNarrow([group]) : this.readWide(columns, bands, group);
+      if (bands === undefined) yield* readNarrow([group]);
+      else {
+        const isTestedFirst = stages.length > 0 && bandsIn(group, tested) === undefined;
+        const rows = isTestedFirst ? await hullOfMatches(footer, group, stages) : hullOf(group.spans);
+        if (rows !== undefined) yield* this.readWide(columns, bands, group, rows);
+      }
     }
   }
 
@@ -122,11 +131,12 @@ class ParquetFile implements FormatFile {
     columns: readonly SchemaNode[],
     bands: readonly Band[],
     group: WantedGroup,
+    wanted: RowSpan,
   ): AsyncGenerator<FormatBatch> {
     const readBand: ReadBand = (band, start, end) =>
       this.readSideBySide(columns.slice(band.start, band.end), [{ ...group, spans: [{ start, end }] }]);
     const fields = columns.map(({ field }) => field);
-    for await (const rows of readInBands(fields, bands, readBand, hullOf(group.spans))) {
+    for await (const rows of readInBands(fields, bands, readBand, wanted)) {
       yield { ...rows, next: { row: rows.firstRow + rows.batch.rowCount } };
     }
   }

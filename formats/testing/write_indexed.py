@@ -4,6 +4,7 @@ Values drift with the row number and scatter around it, so that statistics, Bloo
 something to rule out. With "spark", Spark writes the files.
 """
 
+import os
 import random
 import sys
 from collections.abc import Callable
@@ -97,6 +98,7 @@ def write_with_libraries() -> None:
 def write_with_spark() -> None:
     from pyspark.sql import SparkSession
 
+    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "JAVA_TOOL_OPTIONS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"}
     pq.write_table(table, folder / "input")
     settings = {"spark.driver.bindAddress": "127.0.0.1", "spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}
     spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()

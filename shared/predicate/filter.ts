@@ -35,7 +35,7 @@ export class RowFilter {
   }
 
   private copyAt(level: number, rows: Int32Array, count: number): Int32Array {
-    if (!(this.selections[level]?.length >= count)) this.selections[level] = new Int32Array(everyRow.length);
+    if (!(this.selections[level]?.length >= count)) this.selections[level] = new Int32Array(Math.ceil(count * 1.25));
     this.selections[level].set(rows.subarray(0, count));
     return this.selections[level];
   }

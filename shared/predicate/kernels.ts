@@ -7,18 +7,26 @@ import { compareNumbers, offsetsOf, type RowComparator, valueComparator } from "
 import { BINARY, type DataType } from "../columns/types.ts";
 import { fitsNumber, isBytes, numbersOf } from "../columns/values/numbers.ts";
 import { columnOf, type Scalar } from "../columns/values/scalar.ts";
+import { cached } from "../runtime/cached.ts";
 import type { Kernel } from "./kernel.ts";
 import { LikePattern } from "./like.ts";
 import { numberKernel } from "./numbers/index.ts";
 import { ACCEPTS, accepts, compareValues } from "./order.ts";
 import type { ColumnTest } from "./predicate.ts";
 
+/** A filter is compiled for each file, and sorting a long list takes longer than reading a small file. */
+const listKernels = new WeakMap<readonly Scalar[], Map<string, Kernel>>();
+
 export function kernelOf(test: Exclude<ColumnTest, { kind: "isNull" }>): Kernel {
   const { type } = test.column;
   if (test.kind === "like")
     return likeKernel(new LikePattern(test.pattern, test.escape, type.kind === "utf8"), test.negated);
-  if (test.kind === "in")
-    return (fitsNumber(type) ? numberSetKernel : sortedSetKernel)(test.values, test.negated, type);
+  if (test.kind === "in") {
+    const { values, negated } = test;
+    const ofList = cached(listKernels, values, () => new Map());
+    const make = fitsNumber(type) ? numberSetKernel : sortedSetKernel;
+    return cached(ofList, JSON.stringify([negated, type]), () => make(values, negated, type));
+  }
   const mask = ACCEPTS[test.op];
   const { value } = test;
   if (Number.isNaN(value)) return nanKernel(mask);

@@ -4,6 +4,7 @@ import { BATCH_BYTES, type Batch, byteSize, type Column } from "../../../shared/
 import { RowFilter } from "../../../shared/predicate/filter.ts";
 import { bytesOfRows } from "../../column-bands.ts";
 import type { FormatBatch } from "../../format.ts";
+import type { RowSpan } from "../../row-spans.ts";
 import { blame } from "../blame.ts";
 import type { Footer } from "../footer.ts";
 import { PageSupply } from "../page-supply.ts";
@@ -43,6 +44,21 @@ export async function* readFiltered(
   }
 }
 
+/** From the first to the last row of a group that passes all `stages`. Only the tested columns are read. */
+export async function hullOfMatches(
+  footer: Footer,
+  group: WantedGroup,
+  stages: readonly Stage[],
+): Promise<RowSpan | undefined> {
+  let hull: RowSpan | undefined;
+  for await (const { batch, firstRow, rowOffsets } of readFiltered(footer, [group], [], stages)) {
+    if (batch.rowCount === 0) continue;
+    const [first, last] = [rowOffsets?.[0] ?? 0, rowOffsets?.at(-1) ?? batch.rowCount - 1];
+    hull = { start: hull?.start ?? firstRow + first, end: firstRow + last + 1 };
+  }
+  return hull;
+}
+
 /** The first stage, where it tests one flat column. */
 async function* scan(footer: Footer, groups: readonly WantedGroup[], stage: Stage): AsyncGenerator<Candidates> {
   const [column] = stage.columns;
@@ -72,7 +88,8 @@ async function* scan(footer: Footer, groups: readonly WantedGroup[], stage: Stag
 }
 
 async function* everyRow(groups: readonly WantedGroup[]): AsyncGenerator<Candidates> {
-  const all = new Int32Array(UNTESTED_ROWS).map((_, row) => row);
+  const mostRows = groups.reduce((most, { start, end }) => Math.max(most, end - start), 0);
+  const all = new Int32Array(Math.min(mostRows, UNTESTED_ROWS)).map((_, row) => row);
   for (const span of groups.flatMap(({ spans }) => spans)) {
     for (let start = span.start; start < span.end; start += UNTESTED_ROWS) {
       const end = Math.min(start + UNTESTED_ROWS, span.end);

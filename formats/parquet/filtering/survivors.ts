@@ -1,6 +1,5 @@
 import { ColumnBuilder } from "../../../shared/columns/builder.ts";
 import { BATCH_BYTES, type Batch, byteSize, type Column } from "../../../shared/columns/column.ts";
-import { STEP } from "../../../shared/columns/kernels/layout.ts";
 import { takeRows } from "../../../shared/columns/kernels/take.ts";
 import type { DataType } from "../../../shared/columns/types.ts";
 import type { Selection } from "./selection.ts";
@@ -20,7 +19,7 @@ export interface Candidates extends Selection {
 /** Collects the rows that pass one stage of a filter, until there are enough to hand on. */
 export class Survivors {
   readonly builders: readonly ColumnBuilder[];
-  private rows = new Int32Array(STEP);
+  private rows = new Int32Array(0);
   private count = 0;
   private start = 0;
   private testedBytes = 0;
