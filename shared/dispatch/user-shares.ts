@@ -24,7 +24,7 @@ export interface Allowance {
   readonly idle: ReadonlySet<number>;
 }
 
-export interface SeatedAttempt {
+interface SeatedAttempt {
   readonly attempt: number;
   readonly serial: number;
   readonly ageMs: number;

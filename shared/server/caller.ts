@@ -1,5 +1,4 @@
 import { noSuchJob } from "../jobs/encoding.ts";
-import type { JobRecord } from "../jobs/job-record.ts";
 import { TrawlError } from "../runtime/errors.ts";
 
 /** Who sent a request, as its token shows. */
@@ -24,6 +23,6 @@ export function checkHolder(caller: Caller, owned: { readonly user?: string }, w
 }
 
 /** Another user's job gets the same error as one that does not exist, so that nobody can probe for ids. */
-export function ownJob(caller: Caller, job: JobRecord): JobRecord {
+export function ownJob<Job extends { readonly id: string; readonly user?: string }>(caller: Caller, job: Job): Job {
   return mayUse(caller, job) ? job : noSuchJob(job.id);
 }
