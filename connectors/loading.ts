@@ -41,7 +41,7 @@ export async function planLoad(
     throw invalidRequest("A load takes no seed and no shard.");
   const place = { connector: kindOf(target), options, allow };
   // A target that can only be read is refused before the source is planned.
-  const { needsWholePlan } = await loadTarget(place.connector);
+  const { needsWholePlan, keyColumns } = await loadTarget(place.connector);
   const asked = { target, job, requestHash: requestHashOf(request), run };
   const upkeep = await withTarget(place, bounds.signal, async (kind, access) =>
     kind.planUpkeep?.({ ...asked, parallelism }, access),
@@ -50,7 +50,7 @@ export async function planLoad(
     if (String(request.scan.sources) === target && request.scan.sql === undefined) return asLoadPlan(upkeep, place);
     throw invalidRequest("A compaction loads no rows, so its source must be its target. Use trawl compact.");
   }
-  const first = await planRows(request.scan, bounds, parallelism);
+  const first = await planRows(request.scan, bounds, parallelism, 1, keyColumns?.(options));
   let scan = needsWholePlan ? await whole(first, bounds.signal) : first;
   const hash = createHash("sha256").update(
     JSON.stringify([scan.version, scan.spec.readFields, scan.spec.where, scan.spec.limit]),

@@ -23,12 +23,13 @@ export function planScan(
   bounds: PlanningAccess,
   parallelism: number,
   streams = 1,
+  keyColumns: readonly string[] = [],
 ): Promise<ScanPlan> {
   const hints = hintsFor(request, parallelism, streams);
   return withTable(request, bounds, (table) =>
     (request.changes ? planChanges : planTable)(
       { table, request, allow: bounds.allow },
-      chooseColumns(table, request.columns),
+      chooseColumns(table, request.columns, keyColumns),
       hints,
     ),
   );
@@ -189,8 +190,13 @@ function bind(where: string | undefined, fields: readonly Field[]): Predicate {
   return where === undefined ? ALWAYS : bindWhere(where, fields);
 }
 
-function chooseColumns(table: Table<unknown, unknown>, names: readonly string[]): Field[] {
-  if (names.length === 0) return [...table.fields];
+function chooseColumns(
+  table: Table<unknown, unknown>,
+  names: readonly string[],
+  keyColumns: readonly string[] = [],
+): Field[] {
+  const hiddenKey = table.hiddenFields?.filter(({ name }) => keyColumns.includes(name)) ?? [];
+  if (names.length === 0) return [...hiddenKey, ...table.fields];
   const known = [...table.fields, ...(table.hiddenFields ?? [])];
   const chosen = new Set<Field>();
   for (const name of names) {

@@ -1,6 +1,7 @@
 import type { Batch } from "../shared/columns/column.ts";
 import type { Field } from "../shared/columns/types.ts";
 import type { ChangeKey, Facts, PlannedUnit } from "../shared/jobs/plan.ts";
+import type { Options } from "../shared/runtime/options.ts";
 import type { Access } from "../shared/storage/open-storage.ts";
 
 /**
@@ -11,6 +12,8 @@ import type { Access } from "../shared/storage/open-storage.ts";
 export interface Target<Spec = unknown, Receipt = unknown> {
   /** `prepare` then waits for the whole plan, which `planHash` and `unitCount` are otherwise not about. */
   readonly needsWholePlan?: true;
+  /** The columns that its options name as a key. A load of all columns also reads the source's hidden ones among them. */
+  keyColumns?(options: Options): readonly string[];
   /**
    * Plans work on the target itself, such as a compaction, if the options ask for that. The request's source is then
    * not read: `write` gets each unit as `work`, and no rows.

@@ -213,6 +213,19 @@ describe("as users type it", () => {
       expect(printed(stdout)).toEqual(found.map((n) => ({ _id: idOf(n), key: keyOf(n) })));
     });
 
+    test("whole documents are found by their _id, and loaded twice into a table with that key", async () => {
+      const table = `paimon:${scratchFolder()}/shop.db/keyed`;
+      await run("load", "keyed", table, "-t", "primary-key=_id");
+      const again = await run("load", "keyed", table, "-t", "primary-key=_id", "--where", `_id = '${idOf(1)}'`);
+      expect(printed(again.stdout)).toMatchObject([{ rows: 1 }]);
+      const { stdout } = await trawl(["scan", table, "--columns", "document", "--format", "jsonl"]);
+      expect(
+        printed(stdout)
+          .map(({ document }) => JSON.parse(document)._id.$oid)
+          .sort(),
+      ).toEqual(upTo(4).map(idOf));
+    });
+
     test("nulled values are counted in a warning, and stay in _rest", async () => {
       const cut = ["-o", "mongodb.split-size=1kb", "-o", "mongodb.batch-size=7"];
       const { stdout, stderr } = await run("scan", "sizes", ...nulling, ...cut, "--format", "jsonl");

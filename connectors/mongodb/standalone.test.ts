@@ -181,11 +181,11 @@ describe("filters that would mislead", () => {
   ])("%s tests the JSON text", async (where, n) => expect(await matching(where)).toEqual([n]));
 
   test("a filter on a field of whole documents says how to get columns", async () => {
-    await expect(plan(source, { where: `_id = '${id}'` })).rejects.toThrow(/"_id".*mongodb.schema-mode=sample/);
+    await expect(plan(source, { where: "n = 1" })).rejects.toThrow(/"n".*mongodb.schema-mode=sample/);
   });
 
   test("asking for a field of whole documents says how to get columns", async () => {
-    await expect(plan(source, { columns: ["DOCUMENT", "_id"] })).rejects.toThrow(/"_id".*mongodb.schema-mode=sample/);
+    await expect(plan(source, { columns: ["DOCUMENT", "n"] })).rejects.toThrow(/"n".*mongodb.schema-mode=sample/);
   });
 });
 

@@ -3,7 +3,7 @@ import type { Field } from "../../../shared/columns/types.ts";
 import { bindWhere } from "../../../shared/predicate/bind.ts";
 import { hasCode, TrawlError } from "../../../shared/runtime/errors.ts";
 import type { MongoOptions } from "../options.ts";
-import type { Namespace } from "../server/catalog.ts";
+import { hasKey, type Namespace } from "../server/catalog.ts";
 import type { Survey } from "../survey.ts";
 import { drawSample } from "./draw.ts";
 import { type ColumnKind, idColumnOf, kindOf } from "./mapping.ts";
@@ -18,14 +18,18 @@ const ID_KINDS: readonly ColumnKind[] = ["objectId", "uuid", "string", "integer"
 
 export interface ChosenSchema {
   readonly fields: readonly Field[];
+  /** Read only when named. */
+  readonly hiddenFields?: readonly Field[];
   readonly warnings: readonly string[];
 }
 
 export async function chooseSchema(survey: Survey, options: MongoOptions): Promise<ChosenSchema> {
   const chosen = await schemaOfMode(survey, options);
+  if (idColumnOf(chosen.fields) !== undefined) return chosen;
   // A deletion gives nothing but the `_id`.
-  if (options.changes === undefined || idColumnOf(chosen.fields) !== undefined) return chosen;
-  return { ...chosen, fields: [await idField(survey), ...chosen.fields] };
+  if (options.changes !== undefined) return { ...chosen, fields: [await idField(survey), ...chosen.fields] };
+  const hidesId = chosen.fields === DOCUMENT_FIELDS && hasKey(survey.namespace);
+  return hidesId ? { ...chosen, hiddenFields: [await idField(survey)] } : chosen;
 }
 
 /** The validator's columns, if the options take them and it can give them. */
@@ -77,10 +81,10 @@ export function adviceOnColumns({ fields }: ChosenSchema): string | undefined {
 }
 
 /** Whoever filters whole documents by one of their fields needs to hear more than that there is no such column. */
-export function checkFilterHasColumns(where: string | undefined, { fields }: ChosenSchema): void {
+export function checkFilterHasColumns(where: string | undefined, { fields, hiddenFields = [] }: ChosenSchema): void {
   if (where === undefined || fields !== DOCUMENT_FIELDS) return;
   try {
-    bindWhere(where, fields);
+    bindWhere(where, [...fields, ...hiddenFields]);
   } catch (error) {
     if (!hasCode(error, "UNKNOWN_COLUMN")) throw error;
     // The nearest of two columns is no help.

@@ -2,6 +2,7 @@ import { TrawlError } from "../../../shared/runtime/errors.ts";
 import { choiceOption } from "../../../shared/runtime/options.ts";
 import type { Target } from "../../target.ts";
 import { hasPrimaryKey } from "../model/schema.ts";
+import { listOption } from "../model/stored-options.ts";
 import { cleanUp } from "./commit/clean-up.ts";
 import { commit } from "./commit/commit.ts";
 import { prepare } from "./prepare.ts";
@@ -9,6 +10,7 @@ import { reachTable } from "./reach.ts";
 import { homeOf, MODES, type WriteReceipt, type WriteSpec } from "./spec.ts";
 
 export const paimonTarget: Target<WriteSpec, WriteReceipt> = {
+  keyColumns: (options) => listOption(options, "primary-key"),
   async planUpkeep(request, access) {
     if (choiceOption(access.options, "mode", MODES) !== "compact") return undefined;
     return (await import("./compact/plan.ts")).planCompaction(request, access);
