@@ -1,7 +1,8 @@
 import { ColumnBuilder } from "../../shared/columns/builder.ts";
-import { type Column, viewAs } from "../../shared/columns/column.ts";
+import { type Column, dataViewOf, viewAs } from "../../shared/columns/column.ts";
 import { BINARY } from "../../shared/columns/types.ts";
 import { collect, mapAhead } from "../../shared/runtime/concurrency.ts";
+import { COPY_SLACK, copyWords } from "../text/words.ts";
 import { misfit, type Region } from "./body.ts";
 import type { Budget } from "./budget.ts";
 
@@ -9,6 +10,7 @@ import type { Budget } from "./budget.ts";
 const VIEW_BYTES = 16;
 const MAX_INLINE_BYTES = 12;
 const BUFFERS_AHEAD = 16;
+const LONG_COPY_BYTES = 256; // From here on a native copy repays the call.
 
 /** Reads strings and binaries in the layout that Polars writes. */
 export class ViewReader {
@@ -40,7 +42,7 @@ export class ViewReader {
     }
     budget.spend(total);
     await this.hold(needed);
-    return this.copy(bytes, isValid);
+    return this.copy(bytes, isValid, total);
   }
 
   private async hold(needed: ReadonlySet<number>): Promise<void> {
@@ -51,19 +53,38 @@ export class ViewReader {
     if (needed.size > 0) this.held = new Map(await collect(mapAhead([...needed], BUFFERS_AHEAD, load)));
   }
 
-  private copy(bytes: Uint8Array, isValid: (row: number) => boolean): Pick<Column, "offsets" | "values"> {
+  private copy(
+    bytes: Uint8Array,
+    isValid: (row: number) => boolean,
+    total: number,
+  ): Pick<Column, "offsets" | "values"> {
     const { builder, held } = this;
-    const words = viewAs(Uint32Array, bytes);
+    const [words, views] = [viewAs(Uint32Array, bytes), dataViewOf(bytes)];
+    const count = words.length / 4;
     builder.reset();
-    for (let row = 0; row < words.length / 4; row++) {
+    builder.reserve(count);
+    let out = builder.reserveBytes(total + COPY_SLACK);
+    const { offsets, values, view } = builder;
+    let [index, buffer, source] = [-1, bytes, views];
+    for (let row = 0; row < count; row++) {
       const length = isValid(row) ? words[4 * row] : 0;
-      const isInline = length <= MAX_INLINE_BYTES;
-      const source = isInline ? bytes : (held.get(words[4 * row + 2]) as Uint8Array);
-      const from = isInline ? row * VIEW_BYTES + 4 : words[4 * row + 3];
-      if (from + length > source.length) throw misfit();
-      builder.appendBytes(source, from, from + length);
+      if (length <= MAX_INLINE_BYTES) {
+        for (let word = 0; 4 * word < length; word++) view.setUint32(out + 4 * word, words[4 * row + 1 + word], true);
+      } else {
+        if (words[4 * row + 2] !== index) {
+          index = words[4 * row + 2];
+          buffer = held.get(index) as Uint8Array;
+          source = dataViewOf(buffer);
+        }
+        const from = words[4 * row + 3];
+        if (from + length > buffer.length) throw misfit();
+        if (length >= LONG_COPY_BYTES || from + length + COPY_SLACK > buffer.length)
+          values.set(buffer.subarray(from, from + length), out);
+        else copyWords(source, from, from + length, view, out);
+      }
+      out += length;
+      offsets[row + 1] = out;
     }
-    const { offsets, values } = builder.finish();
-    return { offsets, values };
+    return { offsets: offsets.subarray(0, count + 1), values: values.subarray(0, out) };
   }
 }

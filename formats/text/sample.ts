@@ -14,6 +14,7 @@ const WHOLE_BYTES = 32 * MIB;
 const PLACES = 32;
 /** Compressed text can only be read from its start. So a larger input is not gone through, and a longer text not to its end. */
 const SKIMMED_INPUT_BYTES = 64 * MIB;
+const SLOWLY_SKIMMED_INPUT_BYTES = 16 * MIB; // For bzip2 and xz, which take ten times as long as gzip.
 const SKIMMED_TEXT_BYTES = 1024 * MIB;
 const UNSKIMMED_BYTES = 8 * MIB;
 
@@ -52,7 +53,10 @@ export function sampleRows(source: TextSource, sampler: Sampler, start: number, 
   const { sampleBytes, inputBytes = file.size } = size;
   const share = file.size / Math.max(inputBytes, 1);
   const shareOf = (bytes: number): number => Math.max(bytes * share, HEAD_BYTES);
-  const isGoneThrough = inputBytes <= (isStoredPlainly ? WHOLE_BYTES : SKIMMED_INPUT_BYTES);
+  const { compression } = source.coding;
+  const skimmedBytes =
+    compression === "bzip2" || compression === "xz" ? SLOWLY_SKIMMED_INPUT_BYTES : SKIMMED_INPUT_BYTES;
+  const isGoneThrough = inputBytes <= (isStoredPlainly ? WHOLE_BYTES : skimmedBytes);
   return withWindow(source, start, sampleBytes ?? (isGoneThrough ? ALL : 0), async (window) => {
     const readsAll = async (bytes: number): Promise<boolean> => {
       await scanUpTo(window, sampler.rows, start + bytes);
