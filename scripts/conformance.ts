@@ -1,6 +1,6 @@
 // conformance.ts FOLDER [N] [--case NAME]: runs a folder's cases with its own `check` script, embedded and then through
-// a real cluster. With N, only every Nth case goes through the cluster. The cases of FOLDER/../reports/misread.jsonl, if
-// that is there, all run both ways. With a name, only that case runs.
+// a real cluster. With N, only every Nth case goes through the cluster. The cases of FOLDER/../reports/misread.jsonl and
+// refused.jsonl, if they are there, all run both ways. With a name, only that case runs.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -16,7 +16,9 @@ const cases = ["files", "paimon"].flatMap((kind) =>
     .map((name) => join(folder, kind, name)),
 );
 
-const misread = [join(folder, "../reports/misread.jsonl")].filter((file) => existsSync(file));
+const reported = ["misread", "refused"]
+  .map((name) => join(folder, `../reports/${name}.jsonl`))
+  .filter((file) => existsSync(file));
 
 function namesIn(files: readonly string[]): string[] {
   const lines = files.flatMap((file) => readFileSync(file, "utf8").split("\n"));
@@ -34,10 +36,10 @@ async function check(how: string, files: readonly string[], ...flags: string[]):
   if (status !== 0) process.exitCode = 1;
 }
 
-const all = [...cases, ...misread];
+const all = [...cases, ...reported];
 const chosen = values.case === undefined ? undefined : [values.case];
 if (chosen && !namesIn(all).includes(chosen[0])) throw new Error(`${folder} has no case named ${values.case}.`);
-const sample = [...namesIn(cases).filter((_, i) => i % Number(step) === 0), ...namesIn(misread)];
+const sample = [...namesIn(cases).filter((_, i) => i % Number(step) === 0), ...namesIn(reported)];
 
 await check("Embedded", all, ...(chosen ? only(chosen) : []));
 const cluster = await startCluster({ workers: 2 });

@@ -74,7 +74,7 @@ def write_all(folder, table, group_rows, parquet, orc, avro):
     (folder / "quoted.csv.bz2").write_bytes(bz2.compress((folder / "quoted.csv").read_bytes()))
     array = json.dumps(table.select(JSON).to_pylist(), indent=1).encode()
     (folder / "array.jsonl").write_bytes(array)
-    (folder / "array.jsonl.xz").write_bytes(lzma.compress(array, preset=1))
+    (folder / "array.jsonl.xz").write_bytes(lzma.compress(array, check=lzma.CHECK_CRC32, preset=1))
     views = table.set_column(1, "name", table["name"].dictionary_encode())
     views = views.set_column(2, "note", table["note"].cast(pa.string_view()))
     for name, opener, rows, codec in [("file", pa.ipc.new_file, table, None), ("views", pa.ipc.new_stream, views, "zstd"),
