@@ -22,8 +22,12 @@ const SAMPLES = [
   { name: "snappy.avro", columns: NESTED, splits: true },
   { name: "plain.avro", columns: NESTED, splits: true, remote: true },
   { name: "file.arrow", columns: NESTED, splits: true, remote: true },
-  { name: "views.arrow", columns: NESTED, splits: true },
-  { name: "quoted.csv.bz2", columns: FLAT },
+  ...(process.env.TRAWL_LONG_TESTS
+    ? [
+        { name: "views.arrow", columns: NESTED, splits: true },
+        { name: "quoted.csv.bz2", columns: FLAT },
+      ]
+    : []),
   { name: "array.jsonl.xz", columns: NESTED },
   { name: "quoted.csv", columns: FLAT },
   { name: "unquoted.csv", columns: ["id", "note", "score", "flag"], remote: true },

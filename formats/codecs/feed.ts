@@ -1,7 +1,7 @@
 import { dataViewOf } from "../../shared/columns/column.ts";
 
 /** A decoder may read this far beyond `end` before it looks whether it has. */
-export const FEED_SLACK = 256;
+const FEED_SLACK = 256;
 
 /** Gathers the chunks of a stream, so that a decoder has each of its units in one piece. */
 export class Feed {
