@@ -10,6 +10,7 @@ const LONG = [
   "e2e/released/released.test.ts",
   "e2e/released/upgrade.test.ts",
   "e2e/paimon/rest.test.ts",
+  "e2e/paimon/keyed-java.test.ts",
   "e2e/kubernetes/manifests.test.ts",
   "e2e/operations/dashboard-jobs.test.ts",
   "e2e/mongodb.test.ts",

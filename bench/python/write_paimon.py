@@ -14,6 +14,7 @@ OPTIONS = {
     "merge": {"bucket": "1"},
     "many-runs": {"bucket": "1", "write-only": "true"},
     "append": {},
+    "shuffled": {},
     "vectors": {"row-tracking.enabled": "true", "data-evolution.enabled": "true", "deletion-vectors.enabled": "true"},
 }
 
@@ -40,6 +41,10 @@ for first_row in range(0, rows, rows_in_commit):
         span = rows_in_commit * runs // 2
         keys = np.sort(random.choice(span, rows_in_commit, replace=False)) + first_row // (runs * rows_in_commit) * span
         data = data.set_column(0, "l_orderkey", pa.array(keys))
+    if kind == "shuffled":
+        # An odd factor scatters the row numbers over 40 bits, and gives no two the same key.
+        keys = np.arange(first_row, first_row + rows_in_commit, dtype=np.uint64) * np.uint64(679_535_556_937) % np.uint64(2**40)
+        data = data.set_column(0, "l_orderkey", pa.array(keys.astype(np.int64)))
     builder = table.new_batch_write_builder()
     write = builder.new_write()
     write.write_arrow(data.cast(schema))

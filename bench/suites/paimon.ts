@@ -14,9 +14,9 @@ export const MAX_MEMORY_GROWTH = 1.25;
 
 /**
  * "merge" is one bucket of five overlapping runs, and "many-runs" one of 300. "vectors" has a tenth of its rows masked by
- * deletion vectors.
+ * deletion vectors. "shuffled" is an append table in which no `l_orderkey` repeats.
  */
-type TableKind = "merge" | "many-runs" | "append" | "vectors";
+type TableKind = "merge" | "many-runs" | "append" | "vectors" | "shuffled";
 
 export function warehouse(kind: TableKind, rows = ROWS): string {
   return dataset(`paimon-${kind}-${rows}`, (path) =>

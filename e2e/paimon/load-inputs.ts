@@ -1,7 +1,7 @@
 // Small sources for tests of loading, and a view of what a load left behind.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { parquetWriteBuffer } from "hyparquet-writer";
+import { type ColumnSource, parquetWriteBuffer } from "hyparquet-writer";
 import { openStorage } from "../../shared/storage/open-storage.ts";
 import { scratchFolder } from "../../testing/processes.ts";
 import { runPython } from "../../testing/python.ts";
@@ -31,7 +31,7 @@ export function images(cells: (string | null)[] | (Uint8Array | null)[]): string
   const columnData = [
     { name: "id", type: "INT32", data: [...cells.keys()] },
     { name: "image", type, data: cells },
-  ];
+  ] satisfies ColumnSource[];
   return scratchFile("images.parquet", new Uint8Array(parquetWriteBuffer({ columnData })));
 }
 

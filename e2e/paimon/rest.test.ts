@@ -1,13 +1,15 @@
 // The REST catalog, against Paimon's own reference server. Java writes the tables through that server.
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { type Minio, startMinio } from "../../testing/minio.ts";
 import { type RestServer, startRestServer } from "../../testing/paimon/rest-server.ts";
 import { scratchFolder } from "../../testing/processes.ts";
 import { type Cluster, startCluster } from "../support/cluster.ts";
 import { trawl } from "../support/trawl.ts";
 import { Java } from "./java.ts";
+import { keyed } from "./keyed-inputs.ts";
+import { loadInProcess, StagedLoad } from "./staged-load.ts";
 
 const TABLES = "/v1/paimon/databases/oracle/tables";
 const FIELDS = [
@@ -156,4 +158,50 @@ test("credentials that never work end the scan, and are in no message", async ()
   const message = await scan("managed", "-o", "data-token.enabled=true");
   expect(message).toMatch(/Access to s3:\/\/lake\/managed\S* was denied/);
   expect(message).not.toMatch(/not-the-secret|sesame/);
+});
+
+describe("a load", () => {
+  const order = (table, lines, options = {}) => keyed(`oracle.${table}`, lines, { ...server.options, ...options });
+  const load = (table, lines, options = {}) => loadInProcess(order(table, lines, options));
+  const commits = (table) => server.requests.filter(({ path }) => path === `${TABLES}/${table}/commit`);
+  const javaRows = async (table) =>
+    (await java.read(table, { options: {} })).splits.flatMap(({ rows }) => rows.map(String)).sort();
+
+  test("creates a table, adds a column and compacts through the catalog, in turn with Java", async () => {
+    const options = { "primary-key": "id,day", "partition-by": "day", bucket: "1" };
+    await load("made", "id,day,v 1,a/b,x 2,a/b,x", options);
+    await java.change("made", { do: "write", records: [{ row: { id: "2", day: "a/b", v: "java" } }] });
+    await load("made", "id,day,v,w 1,a/b,y,new", options);
+    const { status, stderr } = await trawl(["compact", "paimon:oracle.made", ...server.flags, "--coordinator", cluster.address]);
+    expect(status, stderr).toBe(0);
+    await java.change("made", { do: "write", records: [{ row: { id: "3", day: "c", v: "java" } }] });
+    expect(await javaRows("made")).toEqual(["1,a/b,y,new", "2,a/b,java,", "3,c,java,"]);
+    expect(commits("made")).toHaveLength(5);
+    expect(JSON.parse(commits("made")[0].body).statistics).toMatchObject([
+      { spec: { day: "a/b" }, recordCount: 2, fileCount: 1 },
+    ]);
+  });
+
+  test("builds on a commit that came first, and takes effect once if the answer is lost", async () => {
+    await load("raced", "id,v 1,a");
+    const staged = await StagedLoad.written(order("raced", "id,v 1,last"));
+    let seen = 0;
+    server.intercept = async ({ path }, forward) => {
+      const turn = path.endsWith("/commit") ? ++seen : 0;
+      if (turn === 1) await java.change("raced", { do: "write", records: [{ row: { id: "1", v: "java" } }] });
+      const reply = await forward();
+      if (turn === 3) throw new Error("lost");
+      return reply;
+    };
+    await expect(staged.commit()).rejects.toMatchObject({ retryable: true });
+    expect(await staged.commit()).toMatchObject({ snapshot: 3 });
+    await staged.abort();
+    expect([seen, await javaRows("raced")]).toEqual([3, ["1,last"]]);
+  });
+
+  test("names a database that the catalog lacks", async () => {
+    await expect(loadInProcess(keyed("nowhere.t", "id,v 1,a", server.options))).rejects.toThrow(
+      "has no database nowhere",
+    );
+  });
 });

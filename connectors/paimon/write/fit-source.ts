@@ -6,6 +6,7 @@ import { COMMIT_TS, checkChangeKey } from "../../changes.ts";
 import type { TargetRequest } from "../../target.ts";
 import { hasPrimaryKey, type TableSchema } from "../model/schema.ts";
 import { listOption, storedChoice } from "../model/stored-options.ts";
+import { SEQUENCE_NUMBER } from "../model/system-fields.ts";
 import { toField } from "../model/types.ts";
 import { isNewColumn, withAddedColumns } from "./added-columns.ts";
 import { changeColumns } from "./change-columns.ts";
@@ -34,7 +35,8 @@ export function fitSource(load: TargetRequest, request: Options, stored: TableSc
   const offered = inputsOf(fields, listOption(request, "blob-field"));
   const isStored = (input: OfferedColumn): boolean => {
     if (changes === undefined || (stored !== undefined && !isNewColumn(input, offered, stored))) return true;
-    if (input.source === changes.kind) return false;
+    // An audit log may show the sequence numbers of its own table.
+    if (input.source === changes.kind || (changes.kind !== undefined && input.name === SEQUENCE_NUMBER.name)) return false;
     const isOnlyOrder = input.source === changes.order && (input.name === COMMIT_TS || RESERVED_NAME.test(input.name));
     // A column of nothing but nulls has no type yet, and loses nothing by waiting for one.
     if (stored !== undefined) return !isOnlyOrder && input.type.kind !== "null";
