@@ -1,13 +1,16 @@
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.paimon.catalog.Catalog;
+import org.apache.paimon.catalog.CatalogContext;
+import org.apache.paimon.catalog.CatalogFactory;
+import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.reader.RecordReaderIterator;
 import org.apache.paimon.schema.Schema;
-import org.apache.paimon.schema.SchemaManager;
 import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.sink.BatchTableCommit;
@@ -17,7 +20,7 @@ import org.apache.paimon.table.sink.CommitMessage;
 import org.apache.paimon.table.source.Split;
 
 /**
- * WritePaimon SOURCE TARGET KEY BUCKETS: copies a table into a new one with a primary key, with a writer on each core.
+ * WritePaimon SOURCE WAREHOUSE KEY BUCKETS: copies a table into bench.keyed, which has a primary key, with a writer on each core.
  * No key repeats, so it is spared the shuffle that an engine would do. Like trawl's load, it does not compact.
  */
 public final class WritePaimon {
@@ -25,8 +28,10 @@ public final class WritePaimon {
         Table source = FileStoreTableFactory.create(LocalFileIO.create(), new Path(args[0]));
         Schema.Builder schema = Schema.newBuilder().primaryKey(args[2]).option("bucket", args[3]).option("write-only", "true");
         source.rowType().getFields().forEach(field -> schema.column(field.name(), field.type()));
-        new SchemaManager(LocalFileIO.create(), new Path(args[1])).createTable(schema.build());
-        BatchWriteBuilder builder = FileStoreTableFactory.create(LocalFileIO.create(), new Path(args[1])).newBatchWriteBuilder();
+        Catalog catalog = CatalogFactory.createCatalog(CatalogContext.create(new Path(args[1])));
+        catalog.createDatabase("bench", false);
+        catalog.createTable(Identifier.create("bench", "keyed"), schema.build(), false);
+        BatchWriteBuilder builder = catalog.getTable(Identifier.create("bench", "keyed")).newBatchWriteBuilder();
         Table cut = source.copy(java.util.Map.of("source.split.target-size", "1 mb"));
         List<Split> splits = cut.newReadBuilder().newScan().plan().splits();
         int cores = Runtime.getRuntime().availableProcessors();

@@ -80,7 +80,7 @@ export const cases: Case[] = [
         classpath,
         "WritePaimon",
         source(ROWS),
-        TABLE,
+        FOLDER,
         KEY,
         BUCKETS,
       ];

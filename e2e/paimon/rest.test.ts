@@ -172,7 +172,13 @@ describe("a load", () => {
     await load("made", "id,day,v 1,a/b,x 2,a/b,x", options);
     await java.change("made", { do: "write", records: [{ row: { id: "2", day: "a/b", v: "java" } }] });
     await load("made", "id,day,v,w 1,a/b,y,new", options);
-    const { status, stderr } = await trawl(["compact", "paimon:oracle.made", ...server.flags, "--coordinator", cluster.address]);
+    const { status, stderr } = await trawl([
+      "compact",
+      "paimon:oracle.made",
+      ...server.flags,
+      "--coordinator",
+      cluster.address,
+    ]);
     expect(status, stderr).toBe(0);
     await java.change("made", { do: "write", records: [{ row: { id: "3", day: "c", v: "java" } }] });
     expect(await javaRows("made")).toEqual(["1,a/b,y,new", "2,a/b,java,", "3,c,java,"]);

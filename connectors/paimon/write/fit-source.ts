@@ -36,7 +36,8 @@ export function fitSource(load: TargetRequest, request: Options, stored: TableSc
   const isStored = (input: OfferedColumn): boolean => {
     if (changes === undefined || (stored !== undefined && !isNewColumn(input, offered, stored))) return true;
     // An audit log may show the sequence numbers of its own table.
-    if (input.source === changes.kind || (changes.kind !== undefined && input.name === SEQUENCE_NUMBER.name)) return false;
+    if (input.source === changes.kind || (changes.kind !== undefined && input.name === SEQUENCE_NUMBER.name))
+      return false;
     const isOnlyOrder = input.source === changes.order && (input.name === COMMIT_TS || RESERVED_NAME.test(input.name));
     // A column of nothing but nulls has no type yet, and loses nothing by waiting for one.
     if (stored !== undefined) return !isOnlyOrder && input.type.kind !== "null";

@@ -23,7 +23,7 @@ const MIB = 1024 * 1024;
 /** Java's. */
 const DEFAULT_FILE_BYTES = { append: 256 * MIB, keyed: 128 * MIB };
 /** Each slot of a worker has one, so a table's larger `write-buffer-size` is not taken. */
-const MAX_BUFFER_BYTES = 64 * MIB;
+const MAX_BUFFER_BYTES = 128 * MIB;
 
 const TUNING_FLAGS = [NULL_ON_MISSING, NULL_ON_FAILURE, DYNAMIC_OVERWRITE, "write-only"];
 /** Table options that a new table stores, and that a request may set for one load into an existing table. */

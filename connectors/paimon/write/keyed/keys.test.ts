@@ -7,7 +7,7 @@ import { compareKeys } from "../../model/keys.ts";
 import { murmur3 } from "../../model/murmur.ts";
 import { toDataType } from "../../model/types.ts";
 import { bucketsOf } from "./bucket-hash.ts";
-import { sortRows } from "./sort-rows.ts";
+import { RowSorter } from "./sort-rows.ts";
 
 const bits = (count: number) => fc.bigInt(-(2n ** BigInt(count - 1)), 2n ** BigInt(count - 1) - 1n);
 /** Few different bytes, so that values share long beginnings and differ only in zeros at their ends. */
@@ -56,13 +56,14 @@ const tables = fc.array(fc.constantFrom(...Object.keys(VALUES)), { minLength: 1,
       };
     }),
 );
+const sorter = new RowSorter();
 const RUNS = { seed: 21, numRuns: 200 };
 
 test("rows are sorted as keys compare, and equal keys keep their order", () => {
   fc.assert(
     fc.property(tables, ({ rows, columns }) => {
       const expected = [...rows.keys()].sort((a, b) => compareKeys(rows[a], rows[b]));
-      const { order, repeats } = sortRows(columns);
+      const { order, repeats } = sorter.sort(columns);
       expect([...order]).toEqual(expected);
       expect([...repeats]).toEqual(
         expected.map((row, i) => Number(i > 0 && compareKeys(rows[expected[i - 1]], rows[row]) === 0)),

@@ -1,12 +1,13 @@
 // Sorts rows by their keys, 32 bits at a time: a radix sort by one word, and then by the next among the rows that tie.
 import { getBit } from "../../../../shared/columns/bitmap.ts";
 import { type Column, dataViewOf, viewAs } from "../../../../shared/columns/column.ts";
-import { keyComparator, type RowComparator } from "../../../../shared/columns/compute/compare.ts";
 import { byteWidth, hasOffsets } from "../../../../shared/columns/types.ts";
 import { numbersOf } from "../../../../shared/columns/values/numbers.ts";
 
-/** Up to this many rows, comparing whole keys is cheaper than counting their bytes. */
-const FEW_ROWS = 12;
+/** Up to this many rows, an insertion sort is cheaper than counting. */
+const FEW_ROWS = 32;
+/** The most bits that one pass of the radix sort takes, so that its counts stay in the fastest cache. */
+const MAX_BITS = 11;
 const SIGN = 1 << 31;
 
 export interface SortedOrder {
@@ -21,86 +22,112 @@ export interface SortedOrder {
  */
 type WordReader = (order: Int32Array, words: Int32Array, start: number, end: number, depth: number) => boolean;
 
-/** In the order of `keyComparator`. Rows with equal keys keep their order. No key is null or nested. */
-export function sortRows(keys: readonly Column[]): SortedOrder {
-  const { length } = keys[0];
-  const sorter = new RadixSorter(length);
-  const { order, words } = sorter;
-  const repeats = new Uint8Array(length);
-  const readers = keys.map(wordReader);
-  const compare = keyComparator(keys, keys);
-  // Stretches that tie so far, as their start, end, column and depth.
-  const ties = [0, length, 0, 0];
-  while (ties.length > 0) {
-    let depth = ties.pop() as number;
-    let column = ties.pop() as number;
-    const end = ties.pop() as number;
-    const start = ties.pop() as number;
-    if (readers[column](order, words, start, end, depth++)) {
-      column++;
-      depth = 0;
+/** Its buffers are reused, so a result is valid until the next call. */
+export class RowSorter {
+  private order = new Int32Array(0);
+  private words = new Int32Array(0);
+  private spareOrder = new Int32Array(0);
+  private spareWords = new Int32Array(0);
+  private repeats = new Uint8Array(0);
+  private readonly places = new Int32Array(2 ** MAX_BITS + 1);
+
+  /** In the order of `keyComparator`. Rows with equal keys keep their order. No key is null or nested. */
+  sort(keys: readonly Column[]): SortedOrder {
+    const { length } = keys[0];
+    this.reset(length);
+    const { order, words, repeats } = this;
+    const readers = keys.map(wordReader);
+    // Stretches that tie so far, as their start, end, column and depth.
+    const ties = [0, length, 0, 0];
+    while (ties.length > 0) {
+      let depth = ties.pop() as number;
+      let column = ties.pop() as number;
+      const end = ties.pop() as number;
+      const start = ties.pop() as number;
+      if (readers[column](order, words, start, end, depth++)) {
+        column++;
+        depth = 0;
+      }
+      this.sortByWords(start, end);
+      for (let from = start, to = start + 1; from < end; from = to++) {
+        while (to < end && words[to] === words[from]) to++;
+        if (to - from === 1) continue;
+        if (column === keys.length) repeats.fill(1, from + 1, to);
+        else ties.push(from, to, column, depth);
+      }
     }
-    sorter.sort(start, end);
-    for (let from = start, to = start + 1; from < end; from = to++) {
-      while (to < end && words[to] === words[from]) to++;
-      if (to - from === 1) continue;
-      if (column === keys.length) repeats.fill(1, from + 1, to);
-      else if (to - from > FEW_ROWS) ties.push(from, to, column, depth);
-      else sortFew(order, repeats, from, to, compare);
+    return { order: order.subarray(0, length), repeats: repeats.subarray(0, length) };
+  }
+
+  private reset(length: number): void {
+    if (length > this.order.length) {
+      const room = length + (length >>> 3);
+      [this.order, this.words, this.spareOrder, this.spareWords] = [0, 1, 2, 3].map(() => new Int32Array(room));
+      this.repeats = new Uint8Array(room);
     }
-  }
-  return { order, repeats };
-}
-
-function sortFew(order: Int32Array, repeats: Uint8Array, start: number, end: number, compare: RowComparator): void {
-  for (let i = start + 1; i < end; i++) {
-    const row = order[i];
-    let at = i;
-    for (; at > start && compare(order[at - 1], row) > 0; at--) order[at] = order[at - 1];
-    order[at] = row;
-  }
-  for (let i = start + 1; i < end; i++) repeats[i] = Number(compare(order[i - 1], order[i]) === 0);
-}
-
-class RadixSorter {
-  readonly order: Int32Array;
-  readonly words: Int32Array;
-  private readonly spareOrder: Int32Array;
-  private readonly spareWords: Int32Array;
-  private readonly places = new Int32Array(257);
-
-  constructor(length: number) {
-    [this.order, this.words, this.spareOrder, this.spareWords] = [0, 1, 2, 3].map(() => new Int32Array(length));
-    for (let row = 0; row < length; row++) this.order[row] = row;
+    const { order } = this;
+    for (let row = 0; row < length; row++) order[row] = row;
+    this.repeats.fill(0, 0, length);
   }
 
-  /** Sorts a stretch of `order` and `words` by the words, from their lowest byte up. */
-  sort(start: number, end: number): void {
-    let { order, words, spareOrder, spareWords } = this;
+  /** Deals a stretch of `order` and `words` by the highest bits that differ, and then sorts each part. */
+  private sortByWords(start: number, end: number): void {
+    const { order, words, spareOrder, spareWords, places } = this;
+    if (end - start <= FEW_ROWS) {
+      insertionSort(order, words, start, end);
+      return;
+    }
     let differing = 0;
-    let ascends = true;
+    let descents = 0;
     for (let i = start + 1; i < end; i++) {
       differing |= words[i] ^ words[start];
-      if ((words[i] ^ SIGN) < (words[i - 1] ^ SIGN)) ascends = false;
+      descents += +((words[i] ^ SIGN) < (words[i - 1] ^ SIGN));
     }
-    if (ascends) return;
-    const { places } = this;
-    for (let shift = 0; shift < 32; shift += 8) {
-      if (((differing >>> shift) & 0xff) === 0) continue;
-      places.fill(0);
-      places[0] = start;
-      for (let i = start; i < end; i++) places[((words[i] >>> shift) & 0xff) + 1]++;
-      for (let byte = 1; byte < 256; byte++) places[byte] += places[byte - 1];
-      for (let i = start; i < end; i++) {
-        const place = places[(words[i] >>> shift) & 0xff]++;
-        spareWords[place] = words[i];
-        spareOrder[place] = order[i];
-      }
-      [order, words, spareOrder, spareWords] = [spareOrder, spareWords, order, words];
+    if (descents === 0) return;
+    const highest = 32 - Math.clz32(differing);
+    const bits = Math.min(MAX_BITS, highest, 32 - Math.clz32(end - start));
+    const shift = highest - bits;
+    const mask = (1 << bits) - 1;
+    places.fill(0, 0, mask + 2);
+    places[0] = start;
+    let largest = 0;
+    for (let i = start; i < end; i++) places[((words[i] >>> shift) & mask) + 1]++;
+    for (let part = 1; part <= mask + 1; part++) {
+      largest = Math.max(largest, places[part]);
+      places[part] += places[part - 1];
     }
-    if (order === this.order) return;
-    this.order.set(order.subarray(start, end), start);
-    this.words.set(words.subarray(start, end), start);
+    for (let i = start; i < end; i++) {
+      const place = places[(words[i] >>> shift) & mask]++;
+      spareWords[place] = words[i];
+      spareOrder[place] = order[i];
+    }
+    for (let i = start; i < end; i++) {
+      words[i] = spareWords[i];
+      order[i] = spareOrder[i];
+    }
+    if (shift === 0) return;
+    if (largest <= FEW_ROWS) {
+      insertionSort(order, words, start, end);
+      return;
+    }
+    for (let from = start, to = start + 1; from < end; from = to++) {
+      while (to < end && (words[to] ^ words[from]) >>> shift === 0) to++;
+      this.sortByWords(from, to);
+    }
+  }
+}
+
+function insertionSort(order: Int32Array, words: Int32Array, start: number, end: number): void {
+  for (let i = start + 1; i < end; i++) {
+    const row = order[i];
+    const word = words[i];
+    let at = i;
+    for (; at > start && (words[at - 1] ^ SIGN) > (word ^ SIGN); at--) {
+      order[at] = order[at - 1];
+      words[at] = words[at - 1];
+    }
+    order[at] = row;
+    words[at] = word;
   }
 }
 

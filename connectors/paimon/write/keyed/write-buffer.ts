@@ -2,7 +2,9 @@
 import { BatchSpill, largestOf, type SpilledBatch } from "../../../../formats/batch-spill.ts";
 import { BatchBuilder, ColumnBuilder } from "../../../../shared/columns/builder.ts";
 import { BATCH_BYTES, type Batch, byteSize, makeColumn, viewAs } from "../../../../shared/columns/column.ts";
+import { takeRows } from "../../../../shared/columns/kernels/take.ts";
 import { type Field, INT32 } from "../../../../shared/columns/types.ts";
+import { isBytes } from "../../../../shared/columns/values/numbers.ts";
 import { cached } from "../../../../shared/runtime/cached.ts";
 import { firstFailing } from "../../../../shared/runtime/search.ts";
 import { keyFields } from "../../model/schema.ts";
@@ -14,7 +16,7 @@ import { versionArranger } from "../../read/merge/versions.ts";
 import { type Run, type Window, windowsOf } from "../../read/merge/windows.ts";
 import { RowList } from "../../read/rows.ts";
 import { recordFields } from "./records.ts";
-import { type SortedOrder, sortRows } from "./sort-rows.ts";
+import { RowSorter, type SortedOrder } from "./sort-rows.ts";
 
 /** A merge holds one block of each run. */
 const BLOCK_BYTES = BATCH_BYTES / 2;
@@ -38,6 +40,8 @@ export class WriteBuffer {
   private readonly keyIndexes: number[];
   private readonly held: BatchBuilder;
   private readonly heldBuckets = new ColumnBuilder(INT32);
+  private readonly sorter = new RowSorter();
+  private hasFullRoom = false;
   private readonly block: BatchBuilder;
   private readonly spill = new BatchSpill("sort the rows for a Paimon table", "load the source in parts");
   /** The runs of each bucket, oldest first. */
@@ -71,9 +75,14 @@ export class WriteBuffer {
       held.reset();
       this.heldBuckets.reset();
     }
-    held.appendRange(records, 0, records.rowCount);
+    if (!this.hasFullRoom && held.byteSize() > BATCH_BYTES) this.makeFullRoom();
+    // Each batch is sorted while it is in the processor's cache. To take rows in their final order then reads from a few
+    // dozen places that each move forward, which is several times as fast as reading all over the buffer.
     const column = makeColumn(INT32, buckets.length, { values: viewAs(Uint8Array, buckets) });
-    this.heldBuckets.appendRange(column, 0, buckets.length);
+    const { order } = this.sorter.sort([column, ...this.keyIndexes.map((index) => records.columns[index])]);
+    for (const [i, builder] of held.columns.entries()) takeRows(builder, records.columns[i], order);
+    held.rowCount += records.rowCount;
+    takeRows(this.heldBuckets, column, order);
   }
 
   /** One bucket after another. Each must be read to its end before the next. */
@@ -88,9 +97,23 @@ export class WriteBuffer {
     this.spill.close();
   }
 
+  /** Growing by doubling would copy the rows several times. Room that is never written takes no memory. */
+  private makeFullRoom(): void {
+    const { held } = this;
+    const times = this.maxBytes / (held.byteSize() + held.rowCount * SORT_BYTES_PER_ROW);
+    for (const builder of [...held.columns, this.heldBuckets]) {
+      builder.reserve(Math.ceil(held.rowCount * times));
+      if (isBytes(builder.type)) builder.reserveBytes(Math.ceil(builder.offsets[builder.length] * times));
+    }
+    this.hasFullRoom = true;
+  }
+
   private sort(): Map<number, Stretch> {
     const batch = this.held.finish();
-    const sorted = sortRows([this.heldBuckets.finish(), ...this.keyIndexes.map((index) => batch.columns[index])]);
+    const sorted = this.sorter.sort([
+      this.heldBuckets.finish(),
+      ...this.keyIndexes.map((index) => batch.columns[index]),
+    ]);
     const bucketAt = (place: number): number => this.heldBuckets.words[sorted.order[place]];
     const stretches = new Map<number, Stretch>();
     for (let start = 0, end = 0; start < batch.rowCount; start = end) {
