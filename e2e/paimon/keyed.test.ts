@@ -74,7 +74,7 @@ test.each([
 ])("a sequence.field that is %s decides within a load and between loads", async (order, rows) => {
   const table = newTable();
   await load(table, "id,at,v 1,9,a 1,3,b 2,5,c", { "sequence.field": "AT", "sequence.field.sort-order": order });
-  await load(table, "id,at,v 1,4,d 2,5,tie");
+  await load(table, "id,at,v 1,4,d 2,5,tie", { "sequence.field": "AT" });
   expect(await rowsIn(table)).toEqual(rows);
   await loadInProcess(compaction(table));
   expect(await rowsIn(table)).toEqual(rows);

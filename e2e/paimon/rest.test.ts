@@ -9,6 +9,7 @@ import { type Cluster, startCluster } from "../support/cluster.ts";
 import { trawl } from "../support/trawl.ts";
 import { Java } from "./java.ts";
 import { keyed } from "./keyed-inputs.ts";
+import { csv } from "./load-inputs.ts";
 import { loadInProcess, StagedLoad } from "./staged-load.ts";
 
 const TABLES = "/v1/paimon/databases/oracle/tables";
@@ -203,6 +204,41 @@ describe("a load", () => {
     expect(await staged.commit()).toMatchObject({ snapshot: 3 });
     await staged.abort();
     expect([seen, await javaRows("raced")]).toEqual([3, ["1,last"]]);
+  });
+
+  test.each([
+    ["load", "before"],
+    ["compact", "before"],
+    ["compact", "after"],
+  ])("(%s) commits once if its coordinator is killed just %s the catalog takes it", async (command, when) => {
+    const table = `${command}_${when}`;
+    await load(table, "id,v 1,a 2,a");
+    await load(table, "rowkind,id,v -D,1, +U,2,b");
+    const owner = await cluster.addCoordinator();
+    await owner.until("the worker joins", () => owner.logged("worker joined").length > 0);
+    let kills = 0;
+    server.intercept = async ({ path }, forward) => {
+      if (!path.endsWith("/commit") || kills++ > 0) return forward();
+      if (when === "after") await forward();
+      await owner.stop("SIGKILL");
+      throw new Error("killed");
+    };
+    const flags = Object.entries(server.options).flatMap(([name, value]) => ["-t", `${name}=${value}`]);
+    const source = command === "load" ? [csv("id,v", "2,c")] : [];
+    const coordinators = `${owner.address},${cluster.coordinators[0].address}`;
+    const { status, stdout, stderr } = await trawl([
+      command,
+      ...source,
+      `paimon:oracle.${table}`,
+      ...flags,
+      "--coordinator",
+      coordinators,
+    ]);
+    expect(status, stderr).toBe(0);
+    expect(owner.logged("load committing")).toHaveLength(1);
+    expect(owner.logged("load committed")).toHaveLength(0);
+    expect(JSON.parse(stdout.toString()).snapshot).toBe(3);
+    expect(await javaRows(table)).toEqual([command === "load" ? "2,c" : "2,b"]);
   });
 
   test("names a database that the catalog lacks", async () => {

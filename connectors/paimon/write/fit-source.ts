@@ -12,7 +12,7 @@ import { isNewColumn, withAddedColumns } from "./added-columns.ts";
 import { changeColumns } from "./change-columns.ts";
 import { inputsOf, matchColumns, type OfferedColumn } from "./columns.ts";
 import { newSchema, RESERVED_NAME } from "./new-table.ts";
-import { checkWritable, layoutDifference, tableOptions, writeSettings } from "./options.ts";
+import { COLUMN_LISTS, checkWritable, layoutDifference, tableOptions, writeSettings } from "./options.ts";
 import type { WriteSpec } from "./spec.ts";
 import { statsMode } from "./statistics.ts";
 import { checkUpkeepOptions } from "./upkeep-options.ts";
@@ -25,7 +25,7 @@ export interface Fit extends Pick<WriteSpec, "schema" | "options" | "sources" | 
 export function fitSource(load: TargetRequest, request: Options, stored: TableSchema | undefined, table: string): Fit {
   const { fields, changeKey } = load;
   if (stored !== undefined) checkExisting(stored, request, table);
-  const given = tableOptions(request);
+  const given = stored === undefined ? tableOptions(request) : optionsFor(stored, request);
   const asked = "primary-key" in request ? listOption(request, "primary-key") : changeKey;
   const primaryKey = stored?.primaryKeys ?? asked ?? [];
   const takesChanges = primaryKey.length > 0 || changeKey !== undefined;
@@ -38,7 +38,9 @@ export function fitSource(load: TargetRequest, request: Options, stored: TableSc
     // An audit log may show the sequence numbers of its own table.
     if (input.source === changes.kind || (changes.kind !== undefined && input.name === SEQUENCE_NUMBER.name))
       return false;
-    const isOnlyOrder = input.source === changes.order && (input.name === COMMIT_TS || RESERVED_NAME.test(input.name));
+    const isOrder = input.source === changes.order;
+    const areChanges = isOrder || changes.kind !== undefined || changeKey !== undefined;
+    const isOnlyOrder = input.name === COMMIT_TS ? areChanges : isOrder && RESERVED_NAME.test(input.name);
     // A column of nothing but nulls has no type yet, and loses nothing by waiting for one.
     if (stored !== undefined) return !isOnlyOrder && input.type.kind !== "null";
     return !isOnlyOrder || listOption(given, "sequence.field").includes(input.name);
@@ -73,7 +75,7 @@ function checkExisting(schema: TableSchema, request: Options, table: string): vo
     const key = hasPrimaryKey(schema) ? `the primary key (${schema.primaryKeys.join(", ")})` : "no primary key";
     throw invalidRequest(`${table} has ${key}, which primary-key cannot change.`);
   }
-  const changed = layoutDifference(schema.options, { ...schema.options, ...tableOptions(request) });
+  const changed = layoutDifference(schema.options, { ...schema.options, ...optionsFor(schema, request) });
   if (changed !== undefined) {
     throw invalidRequest(`${table} exists with another ${changed}, which a load cannot change.`);
   }
@@ -85,6 +87,13 @@ function checkFollowable(schema: TableSchema, load: TargetRequest, table: string
   const engine = storedChoice(schema.options, "merge-engine", "deduplicate");
   if (engine === "deduplicate" || load.changeKey?.length === 0) return;
   throw invalidRequest(`${table} has merge-engine=${engine}, so a changed row would not replace the old one.`);
+}
+
+/** The request's table options, with the columns that they name as the table spells them. */
+function optionsFor(schema: TableSchema, request: Options): Options {
+  const lists = COLUMN_LISTS.filter((name) => name in request);
+  const spelled = lists.map((name) => [name, namesIn(schema, listOption(request, name)).join()]);
+  return { ...tableOptions(request), ...Object.fromEntries(spelled) };
 }
 
 /** As the table spells them. */

@@ -126,7 +126,7 @@ function pickSmallFiles<File extends LeveledFile>(
   files: readonly File[],
   strategy: Strategy,
 ): Picked<File> | undefined {
-  if (tracksRows(spec.schema) || isEnabled(spec.options, "deletion-vectors.enabled")) return undefined;
+  if (tracksRows(spec.schema) || isEnabled(spec.schema.options, "deletion-vectors.enabled")) return undefined;
   const large = largeFileBytes(spec);
   const small = files.filter(({ size, level }) => size < large && level === 0).sort((a, b) => a.size - b.size);
   if (strategy === "minor") {
@@ -135,5 +135,8 @@ function pickSmallFiles<File extends LeveledFile>(
       bytes -= small.pop()?.size ?? 0;
   }
   const least = strategy === "full" ? 2 : Math.max(2, upkeepNumber(spec.options, "compaction.min.file-num"));
-  return small.length < least ? undefined : { files: small, level: 0, dropsRetractions: false, isLastLevel: false };
+  const chosen = new Set(small);
+  return small.length < least
+    ? undefined
+    : { files: files.filter((file) => chosen.has(file)), level: 0, dropsRetractions: false, isLastLevel: false };
 }

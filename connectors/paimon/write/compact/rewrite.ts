@@ -46,6 +46,7 @@ export async function compactUnit(task: WriteTask<WriteSpec>, access: Access): P
         await appendRows(files, fields.map(toField), readRows(files, rewrite, fields, access), access);
       }
     }
+    await files.settle();
   } catch (error) {
     await files.discard();
     throw error;

@@ -131,6 +131,7 @@ export class Renumbering {
       const sequence = first + minSequence - lowest;
       await rewriteRun(files, { ...place, level, sequence, files: [file], keepsRetractions: true }, access);
     }
+    await files.settle();
     return files.groups;
   }
 }

@@ -29,7 +29,7 @@ export interface RunPlace extends BucketId {
   readonly sequence?: number;
 }
 
-/** Writes one sorted run, in files of the table's target size, and adds them to `files.groups`. */
+/** Writes one sorted run, in files of the table's target size, and adds them to `files.groups`. The caller settles `files`. */
 export function writeRun(files: AttemptFiles, place: RunPlace, records: SortedRecords): Promise<void> {
   const { schema, options } = files.spec;
   return writePartitioned(records, {
@@ -83,7 +83,7 @@ async function openFile(files: AttemptFiles, { partition, bucket, level, sequenc
     },
     async finish() {
       await parquet.finish();
-      await output.finish();
+      await files.finishSoon(output);
       files.groups.push({
         name: baseName(output.uri),
         size: output.size,

@@ -39,6 +39,7 @@ export async function writeKeyedUnit(
     for (const [number, records] of buffer.finish()) {
       await writeRun(files, { ...buckets.ids[number], level: 0, sequence }, records);
     }
+    await files.settle();
     return { v: 3, groups: files.groups, nulls: NO_NULLS, rows };
   } catch (error) {
     await files.discard();
