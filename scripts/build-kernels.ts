@@ -11,6 +11,7 @@ export const KERNEL_FOLDERS = [
   "formats/codecs/zstd-writer",
   "formats/lines/kernels",
   "formats/parquet/writer/kernels",
+  "formats/text/kernels",
   "shared/predicate/numbers",
   "query/columns/kernels",
 ];

@@ -1,7 +1,9 @@
 import { BatchBuilder, type ColumnBuilder } from "../../shared/columns/builder.ts";
 import type { Field } from "../../shared/columns/types.ts";
+import { type CellBlock, copyColumn, MAX_BLOCK_BYTES, MIN_BLOCK_ROWS, parseColumn } from "../text/cell-block.ts";
 import { declaredFor } from "../text/declared.ts";
 import { shown, TextFault } from "../text/fault.ts";
+import { arena } from "../text/kernels/index.ts";
 import type { RowDecoder } from "../text/read.ts";
 import type { TextSource } from "../text/source.ts";
 import { CellWriter } from "../text/values/cell-writer.ts";
@@ -58,15 +60,20 @@ export class CsvDecoder implements RowDecoder {
   }
 
   scan(lines: Lines, stop: number, maxRows: number): number {
+    const start = lines.position;
     const rows = this.tokenizer.scan(lines, stop, maxRows);
     if (rows === 0) return 0;
     this.footer.see(this.tokenizer, lines, rows);
-    for (const { name, place, builder, writer } of this.columns) {
-      builder.reserve(rows);
-      if (place === undefined) builder.appendNulls(rows);
-      else if (writer === undefined) this.copyText(lines, 2 * place, rows, builder);
-      else this.convert(lines, 2 * place, rows, builder, writer, name);
-    }
+    arena.borrow(() => {
+      const block = this.blockOf(lines, start, rows);
+      for (const { name, place, builder, writer } of this.columns) {
+        builder.reserve(rows);
+        if (place === undefined) builder.appendNulls(rows);
+        else if (writer !== undefined) this.convert(lines, block, place, rows, builder, writer, name);
+        else if (block === undefined || !copyColumn(block, place, builder))
+          this.copyText(lines, 2 * place, rows, builder);
+      }
+    });
     for (let place = this.layout.names.length; place < this.layout.width; place++) this.checkEmpty(lines, place, rows);
     return rows;
   }
@@ -79,9 +86,19 @@ export class CsvDecoder implements RowDecoder {
     return this.tokenizer.unfinished(lines);
   }
 
+  /** Copies the rows that were just scanned to the kernels, unless that would not pay. */
+  private blockOf({ bytes, position }: Lines, start: number, rows: number): CellBlock | undefined {
+    const { cells, width } = this.tokenizer;
+    const textBytes = position - start;
+    if (rows < MIN_BLOCK_ROWS || textBytes > MAX_BLOCK_BYTES || this.columns.length === 0) return undefined;
+    const text = arena.copyIn(bytes.subarray(start, position)) - start;
+    return { text, textBytes, cells: arena.copyIn(cells.subarray(0, 2 * rows * width)), width, rows };
+  }
+
   private convert(
     lines: Lines,
-    firstSlot: number,
+    block: CellBlock | undefined,
+    place: number,
     rows: number,
     builder: ColumnBuilder,
     writer: CellWriter,
@@ -89,22 +106,26 @@ export class CsvDecoder implements RowDecoder {
   ): void {
     const { bytes } = lines;
     const { cells, width } = this.tokenizer;
-    const { parse } = writer;
-    const endRow = builder.length + rows;
-    for (let row = builder.length, slot = firstSlot; row < endRow; row++, slot += 2 * width) {
+    const { parse, kernel } = writer;
+    const first = builder.length;
+    const convertCell = (index: number): void => {
+      const row = first + index;
+      const slot = 2 * (index * width + place);
       const start = cells[slot];
       const end = cells[slot + 1];
       if (end === 0 || end === start) builder.markNull(row);
       else if (end < 0 || !parse(bytes, start, end, builder, row)) {
         builder.length = row;
-        if (end > 0 && writer.appendFamiliar(bytes, start, end)) continue;
+        if (end > 0 && writer.appendFamiliar(bytes, start, end)) return;
         const problem = writer.append(this.tokenizer.textAt(bytes, slot));
-        if (problem === undefined) continue;
+        if (problem === undefined) return;
         const offset = lines.base + start;
         throw this.footer.faultAt(offset) ?? new TextFault("SCHEMA_MISMATCH", offset, problem, name);
       }
-    }
-    builder.length = endRow;
+    };
+    if (block !== undefined && kernel !== undefined) parseColumn(block, place, kernel, builder, convertCell);
+    else for (let index = 0; index < rows; index++) convertCell(index);
+    builder.length = first + rows;
   }
 
   private copyText({ bytes, view: input }: Lines, firstSlot: number, rows: number, builder: ColumnBuilder): void {

@@ -8,7 +8,7 @@ import type { RowScanner } from "../text/read.ts";
 import type { Lines } from "../text/window.ts";
 import { findByteOrControl, fourOf } from "../text/words.ts";
 
-const CELLS_AT_A_TIME = 4096; // Their positions stay in the nearest cache, and cost a small file little.
+const CELLS_AT_A_TIME = 12_288; // Their positions fit the kernel's window, and cost a small file little.
 const GUESSED_CELL_BYTES = 16;
 /** How a comment usually starts. `#12` and `#N/A` are values. */
 export const COMMENT_MARK = /^(#(?!\d|N\/A)|\/\/|```)/;
@@ -53,7 +53,7 @@ export class Tokenizer implements RowScanner {
     readonly dialect: Dialect,
     readonly width: number,
   ) {
-    this.blockRows = Math.ceil(CELLS_AT_A_TIME / width);
+    this.blockRows = Math.max(Math.floor(CELLS_AT_A_TIME / width), 1);
     this.cells = new Int32Array(2 * width * this.blockRows);
     const { comment, escape: escapeByte, trim, skipEmptyRows } = dialect;
     this.suitsKernel = width <= CELLS_AT_A_TIME && !comment && escapeByte === NO_BYTE && !trim && !skipEmptyRows;

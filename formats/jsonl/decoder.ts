@@ -1,7 +1,8 @@
 import { BatchBuilder, ColumnBuilder } from "../../shared/columns/builder.ts";
-import { type DataType, type Field, namesOf, UTF8 } from "../../shared/columns/types.ts";
+import { childFields, type DataType, type Field, namesOf, UTF8 } from "../../shared/columns/types.ts";
 import { schemaHint } from "../text/advice.ts";
 import { QUOTE } from "../text/ascii.ts";
+import { MIN_BLOCK_ROWS } from "../text/cell-block.ts";
 import { declaredFor } from "../text/declared.ts";
 import { shown, TextFault } from "../text/fault.ts";
 import type { TextOptions } from "../text/options.ts";
@@ -9,6 +10,7 @@ import type { RowDecoder } from "../text/read.ts";
 import { CellWriter, misfit } from "../text/values/cell-writer.ts";
 import type { Lines } from "../text/window.ts";
 import { COPY_SLACK, copyWords } from "../text/words.ts";
+import { type FlatColumn, FlatRows, MAX_FLAT_KEYS } from "./flat-rows.ts";
 import { KeyTable } from "./keys.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, JsonScanner, OPEN_ARRAY, OPEN_OBJECT, START_OF_NULL } from "./scanner.ts";
 
@@ -49,6 +51,8 @@ export class JsonDecoder implements RowDecoder {
   private readonly root: Target;
   private readonly blockRows: number;
   private targetCount = 0;
+  private readonly flat: FlatRows | undefined;
+  private wasUsual = false;
   private row = 0;
 
   constructor(
@@ -77,6 +81,10 @@ export class JsonDecoder implements RowDecoder {
     for (const child of children) keys.add(child.column, child);
     this.root = { ...skipped, children, keys };
     this.blockRows = Math.ceil(CELLS_AT_A_TIME / (this.targetCount + 1));
+    const targets = new Map(children.map((child) => [child.column, child]));
+    const isFlat = fields.every(({ type }) => childFields(type).length === 0 && type.kind !== "struct");
+    if (isFlat && fields.length > 0 && fields.length <= MAX_FLAT_KEYS && targets.size === children.length)
+      this.flat = new FlatRows(fields.map(({ name }) => this.flatColumn(name, targets.get(name))));
   }
 
   async rowStart(offset: number): Promise<number> {
@@ -84,8 +92,23 @@ export class JsonDecoder implements RowDecoder {
   }
 
   scan(lines: Lines, stop: number, maxRows: number): number {
-    this.row = this.builder.rowCount;
-    return this.scanner.scanLines(lines, stop, Math.min(maxRows, this.blockRows), this.readRow);
+    this.scanner.use(lines);
+    const usual = this.flat?.scan(lines, stop, maxRows) ?? 0;
+    if (usual >= MIN_BLOCK_ROWS) {
+      this.wasUsual = true;
+      return usual;
+    }
+    this.row = this.builder.rowCount + usual;
+    // Where the kernel stops soon twice in a row, it would do so again.
+    const most = this.flat !== undefined && this.wasUsual ? 1 : this.blockRows;
+    this.wasUsual = false;
+    return usual + this.scanner.scanLines(lines, stop, Math.min(maxRows - usual, most), this.readRow);
+  }
+
+  private flatColumn(name: string, target: Target | undefined): FlatColumn {
+    if (target?.kind !== Kind.Scalar) return { name, builder: target?.builder };
+    const append = (start: number): void => void this.scanner.afterPart(this.value(target, start, 1), CLOSE_OBJECT);
+    return { name, builder: target.builder, append, parser: target.writer?.kernel };
   }
 
   private readonly readRow = (start: number): number => this.members(this.root, start, this.row++, 0);

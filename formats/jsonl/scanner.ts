@@ -56,12 +56,16 @@ export class JsonScanner {
   /** Whether the last string held an escape. */
   escaped = false;
 
+  use({ bytes, view, base }: Lines): void {
+    this.bytes = bytes;
+    this.view = view;
+    this.base = base;
+  }
+
   /** Hands the position of each line's object to `readObject`, which returns the one after it; see RowScanner. */
   scanLines(lines: Lines, stop: number, maxRows: number, readObject: (at: number) => number): number {
     const { bytes } = lines;
-    this.bytes = bytes;
-    this.view = lines.view;
-    this.base = lines.base;
+    this.use(lines);
     let rows = 0;
     while (rows < maxRows && lines.position < stop) {
       let at = this.skipSpace(lines.position);

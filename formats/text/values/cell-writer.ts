@@ -4,11 +4,13 @@ import { formatType } from "../../../shared/columns/schema/format-type.ts";
 import { type DataType, FLOAT64, UTF8 } from "../../../shared/columns/types.ts";
 import { isIdentifier, parseIdentifier } from "../../../shared/columns/values/identifiers.ts";
 import { appendScalar, type Scalar } from "../../../shared/columns/values/scalar.ts";
-import { parseNumber, scalarFromText } from "../../../shared/columns/values/text.ts";
+import { fractionDigits, parseNumber, scalarFromText } from "../../../shared/columns/values/text.ts";
 import { invalidRequest } from "../../../shared/runtime/errors.ts";
 import { schemaHint } from "../advice.ts";
 import { LOWER_CASE, startsWith } from "../ascii.ts";
+import type { KernelParser } from "../cell-block.ts";
 import { shown } from "../fault.ts";
+import { DATE, DOUBLE, INTEGER, MAY_HAVE_ZONE, MAY_LACK_ZONE, TIMESTAMP } from "../kernels/layout.ts";
 import { floatParser } from "./floats.ts";
 import { identifierParser } from "./identifiers.ts";
 import { decimalParser, integerParser } from "./integers.ts";
@@ -26,6 +28,8 @@ const APPENDED = Symbol("appended");
 export class CellWriter {
   /** The fast way, for plain spellings. What it refuses goes to `appendFamiliar` or `append`. */
   readonly parse: Parser;
+  /** Takes some of what `parse` takes, a column at a time. */
+  readonly kernel: KernelParser | undefined;
   private lastNullWord = Buffer.alloc(0);
 
   constructor(
@@ -35,6 +39,7 @@ export class CellWriter {
     private readonly spelling: Spelling,
   ) {
     this.parse = parserFor(builder.type, name, spelling);
+    this.kernel = kernelFor(builder.type, spelling);
   }
 
   /** Appends the spellings that fill whole files, without making a string: a word for null, or a date in another order. */
@@ -156,6 +161,21 @@ export const parseBool: Parser = (bytes, start, end, out, row) => {
   return true;
 };
 
+function offsetRule(zone: string | undefined, { declared }: Spelling): "never" | "always" | "optional" {
+  if (zone === undefined) return "never";
+  return declared && zone === "UTC" ? "optional" : "always";
+}
+
+function kernelFor(type: DataType, spelling: Spelling): KernelParser | undefined {
+  if (type.kind === "int" && type.bits === 64 && type.signed) return { kind: INTEGER, detail: 0 };
+  if (type.kind === "float" && type.bits === 64) return { kind: DOUBLE, detail: plainMark(spelling) };
+  if (type.kind === "date") return { kind: DATE, detail: 0 };
+  if (type.kind !== "timestamp") return undefined;
+  const rule = offsetRule(type.zone, spelling);
+  const zones = (rule === "never" ? 0 : MAY_HAVE_ZONE) | (rule === "always" ? 0 : MAY_LACK_ZONE);
+  return { kind: TIMESTAMP, detail: fractionDigits(type.unit) | zones };
+}
+
 function parserFor(type: DataType, name: string, spelling: Spelling): Parser {
   switch (type.kind) {
     case "null":
@@ -171,8 +191,7 @@ function parserFor(type: DataType, name: string, spelling: Spelling): Parser {
     case "time":
       return timeParser(type.unit);
     case "timestamp":
-      if (type.zone === undefined) return timestampParser(type.unit, "never");
-      return timestampParser(type.unit, spelling.declared && type.zone === "UTC" ? "optional" : "always");
+      return timestampParser(type.unit, offsetRule(type.zone, spelling));
     default:
       if (isIdentifier(type)) return identifierParser(type);
       if (type.kind === "float" && type.bits > 16) return floatParser(type.bits, plainMark(spelling));
