@@ -9,7 +9,7 @@ import { serveOnLoopback } from "../../shared/storage/testing/http-server.ts";
 import { startSingle } from "../../testing/mongodb.ts";
 import { scratchFolder } from "../../testing/processes.ts";
 import { FeedMaker } from "../../testing/ticdc.ts";
-import { megabytesOf, QUIET_SERVERS } from "../servers.ts";
+import { cpuSecondsOf, megabytesOf, QUIET_SERVERS } from "../servers.ts";
 import type { Case, Command, Contest } from "../suite.ts";
 
 const POLL_SECONDS = 1;
@@ -99,7 +99,8 @@ async function latency(onCluster: boolean): Promise<Contest> {
 async function steadyChanges(onCluster: boolean): Promise<Contest> {
   const { orders, session, follower, processes, caughtUp, checkRows, stop } = await followedOrders(onCluster);
   const megabytes: number[] = [];
-  const seconds = { writing: 0, catchingUp: 0 };
+  const cpuSeconds = (): number => processes.reduce((sum, one) => sum + cpuSecondsOf(one), 0);
+  const seconds = { writing: 0, catchingUp: 0, cpu: -cpuSeconds() };
   const ticks = (STEADY_SECONDS * 1_000) / TICK.ms;
   let [oldest, earlierReports] = [0, 0];
   const timed = await commandFor(async () => {
@@ -120,6 +121,7 @@ async function steadyChanges(onCluster: boolean): Promise<Contest> {
     seconds.writing = (performance.now() - start) / 1_000;
     await caughtUp();
     seconds.catchingUp = (performance.now() - start) / 1_000 - seconds.writing;
+    seconds.cpu += cpuSeconds();
   });
   const peakOfThird = (third: number): number =>
     Math.max(...megabytes.slice((third * megabytes.length) / 3, ((third + 1) * megabytes.length) / 3));
@@ -143,6 +145,7 @@ async function steadyChanges(onCluster: boolean): Promise<Contest> {
           unit: " s",
           most: POLL_SECONDS + 2,
         },
+        { name: "trawl's CPU for 20,000 changes", value: seconds.cpu / STEADY_SECONDS, unit: " s" },
         { name: "highest lag", value: Math.max(...lags), unit: " s" },
         { name: "peak memory in the last third", value: peakOfThird(2), unit: " MB" },
         { name: "that over the peak in the second third", value: peakOfThird(2) / peakOfThird(1), unit: "", most: 1.1 },
