@@ -19,8 +19,8 @@ const ROWS_A_FILE = 100;
 
 const DOCUMENTS = 200_000;
 const SCHEMA = "_id INT, round INT, price DOUBLE, placed TIMESTAMP(3), status STRING, note STRING";
-/** Each tenth of a second, which makes 20,000 changes a second. */
-const TICK = { ms: 100, updates: 1_600, inserts: 200, deletes: 200 };
+/** Each tenth of a second, which makes 20,000 changes a second. More updates would leave the server no time to stream them. */
+const TICK = { ms: 100, updates: 500, inserts: 1_000, deletes: 500 };
 const STEADY_SECONDS = Number(process.env.TRAWL_BENCH_FOLLOW_SECONDS ?? 90);
 
 type Orders = Collection<{ _id: number; round: number }>;
@@ -113,7 +113,7 @@ async function steadyChanges(onCluster: boolean): Promise<Contest> {
         { $inc: { round: 1 } },
         { session },
       );
-      await orders.insertMany(ordersFrom(oldest + DOCUMENTS, TICK.inserts), { session });
+      await orders.insertMany(ordersFrom(DOCUMENTS + tick * TICK.inserts, TICK.inserts), { session });
       await orders.deleteMany({ _id: { $gte: oldest, $lt: oldest + TICK.deletes } }, { session });
       megabytes.push(processes.reduce((sum, one) => sum + megabytesOf(one, "VmRSS"), 0));
       await sleep(start + (tick + 1) * TICK.ms - performance.now());

@@ -8,7 +8,7 @@ import type { LoadRequest } from "../../shared/jobs/request.ts";
 import { invalidRequest, messageOf } from "../../shared/runtime/errors.ts";
 import { clusterOf } from "../cluster-flags.ts";
 import { waitTeller } from "../report/wait-teller.ts";
-import { engineOf, type RequestFlags } from "../request-flags.ts";
+import type { RequestFlags } from "../request-flags.ts";
 import { printLines, tell, warn } from "../terminal.ts";
 import type { FollowFlags } from "./flags.ts";
 import { followerEngineOf, followingOf, inspectorOf } from "./here.ts";
@@ -28,12 +28,12 @@ export async function followIntoTarget(request: LoadRequest, flags: Flags, signa
     if (detach || !isOutOfReach(error)) throw error;
     warn(`${messageOf(error)} So this command keeps the position, and the follower ends with it.`);
   }
-  const engine = await followerEngineOf(flags);
+  // Upkeep has threads of its own, so that no interval waits for it.
+  const [engine, keeper] = [await followerEngineOf(flags), await followerEngineOf(flags)];
   const loader: Loader = {
     ...inspectorOf(engine),
     load: (interval, control) => engine.load(interval, control),
-    // On threads of its own, so that no interval waits for it.
-    maintain: async (upkeep, ended) => (await engineOf(flags)).load(upkeep, { signal: ended }),
+    maintain: (upkeep, ended) => keeper.load(upkeep, { signal: ended }),
   };
   await followInto(request, loader, { ...followingOf(flags, signal), onReport: print });
 }
