@@ -43,7 +43,7 @@ export function callsOn(engineOf: EngineOf): Cluster {
       }),
     schema: (request, options = {}) =>
       call(options, async (engine, signal) => {
-        const fields = await engine.schema(scanRequestOf(request), signal);
+        const { fields } = await engine.schema(scanRequestOf(request), signal);
         return (await arrow()).tableFromIPC(streamOf(encodeSchema(fields))).schema;
       }),
   };

@@ -1,3 +1,4 @@
+import type { SchemaWithFacts } from "../connectors/planning.ts";
 import type { Entry } from "../connectors/source.ts";
 import type { Receipt } from "../coordinator/loads/load-status.ts";
 import type { Field } from "../shared/columns/types.ts";
@@ -42,6 +43,6 @@ export interface Engine {
   scan(request: ScanRequest, control: RunControl): Promise<OpenedScan>;
   load(request: LoadRequest, control: LoadControl): Promise<Receipt>;
   plan(request: ScanRequest, signal: AbortSignal): AsyncIterable<ListedPage>;
-  schema(request: ScanRequest, signal: AbortSignal): Promise<Field[]>;
+  schema(request: ScanRequest, signal: AbortSignal): Promise<SchemaWithFacts>;
   list(request: ScanRequest, signal: AbortSignal): Promise<Entry[]>;
 }

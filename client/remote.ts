@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
+import type { SchemaWithFacts } from "../connectors/planning.ts";
 import type { Entry } from "../connectors/source.ts";
 import type { Job__Output } from "../proto/generated/trawl/v1/Job.ts";
 import type { JobList__Output } from "../proto/generated/trawl/v1/JobList.ts";
 import type { ListRequest } from "../proto/generated/trawl/v1/ListRequest.ts";
+import type { Schema__Output } from "../proto/generated/trawl/v1/Schema.ts";
 import type { UnitList__Output } from "../proto/generated/trawl/v1/UnitList.ts";
 import type { WorkerList__Output } from "../proto/generated/trawl/v1/WorkerList.ts";
 import type { Field } from "../shared/columns/types.ts";
@@ -155,16 +157,15 @@ export class RemoteEngine implements Engine {
     }
   }
 
-  async schema(request: ScanRequest, signal: AbortSignal): Promise<Field[]> {
+  async schema(request: ScanRequest, signal: AbortSignal): Promise<SchemaWithFacts> {
     const message = requestMessage(request);
-    return fieldsOf(
-      await this.coordinators.ask(
-        (client, ...rest) => client.GetSchema(message, ...rest),
-        signal,
-        undefined,
-        noveltyOf(request),
-      ),
+    const schema: Schema__Output = await this.coordinators.ask(
+      (client, ...rest) => client.GetSchema(message, ...rest),
+      signal,
+      undefined,
+      noveltyOf(request),
     );
+    return { fields: fieldsOf(schema), facts: schema.facts };
   }
 
   async list(request: ScanRequest, signal: AbortSignal): Promise<Entry[]> {

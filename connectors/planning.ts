@@ -165,8 +165,21 @@ export function selectionOf({ readFields, where, limit }: JobSpec): Selection {
   return { fields: readFields, predicate: bind(where?.text, where?.fields ?? []), limit };
 }
 
-export function scanSchema(request: ScanRequest, bounds: PlanningAccess): Promise<Field[]> {
-  return withTable(request, bounds, async (table) => chooseColumns(table, request.columns));
+export async function scanSchema(request: ScanRequest, bounds: PlanningAccess): Promise<Field[]> {
+  return (await schemaWithFacts(request, bounds)).fields;
+}
+
+export function schemaWithFacts(request: ScanRequest, bounds: PlanningAccess): Promise<SchemaWithFacts> {
+  return withTable(request, bounds, async (table) => ({
+    fields: chooseColumns(table, request.columns),
+    facts: table.facts ?? [],
+  }));
+}
+
+/** What `trawl schema` prints. */
+export interface SchemaWithFacts {
+  readonly fields: Field[];
+  readonly facts: readonly string[];
 }
 
 export type TableOutline = Pick<Table<unknown, unknown>, "fields" | "primaryKey">;

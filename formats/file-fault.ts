@@ -14,8 +14,10 @@ export function damaged(detail: string): Error {
   return new FileFault("CORRUPT_DATA", `is cut or damaged: ${detail}.`);
 }
 
+export const FORMAT_ADVICE = " If it has another format, use -o format.";
+
 export function notOfFormat(format: string): Error {
-  return new FileFault("CORRUPT_DATA", `is not an ${format} file, or is cut. If it has another format, use -o format.`);
+  return new FileFault("CORRUPT_DATA", `is not an ${format} file, or is cut.${FORMAT_ADVICE}`);
 }
 
 export function unsupported(feature: string): Error {

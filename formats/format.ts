@@ -28,18 +28,29 @@ export interface OpenOptions {
   readonly options: Options;
   /**
    * The columns that planning settled on. A text format then infers nothing: its `fields` are those of these that the
-   * file has or may have, and any other column is a SCHEMA_MISMATCH. A format that stores its schema ignores this.
+   * file has or may have, and any other column is a SCHEMA_MISMATCH. A format that stores its schema takes from these only
+   * the units of timestamps that it stores without one.
    */
   readonly planned?: readonly Field[];
   readonly together?: unknown;
   /** The size of all the files that planning samples. A text format reads more of each if they are small. */
   readonly inputBytes?: number;
+  /**
+   * Set if `planned` is a table's own schema. Timestamps that are stored with more digits are then cut to the planned
+   * unit. One that lies beyond that unit's years is reported here, and becomes the unit's first or last value.
+   */
+  readonly ofTable?: { onFarTimestamp(column: string): void };
 }
+
+/** Leads to a nested field: by name into a struct, by 0 to a list's item or a map's key, and by 1 to a map's value. */
+export type FieldPath = readonly (string | number)[];
 
 export interface FormatFile {
   readonly fields: readonly Field[];
   /** What planning should tell the user about how the fields were inferred. */
   readonly warnings?: readonly string[];
+  /** The timestamps that are in microseconds only because nanoseconds would not reach all their values. */
+  readonly farTimestamps?: readonly FieldPath[];
   /** Cuts the file into ranges of about `targetBytes` that hold each row once, less those the predicate rules out. */
   split(targetBytes: number, predicate: Predicate): Promise<ByteRange[]>;
   /** The rows of one result of `split`, or of the whole file. Only a format whose footer tells them has it. */

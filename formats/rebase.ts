@@ -6,7 +6,7 @@ import { daysOfHybrid, FIRST_GREGORIAN_DAY } from "../shared/columns/values/cale
 import { floorDivide } from "../shared/columns/values/numbers.ts";
 import { START_OF_1900, TimeZone } from "../shared/columns/values/time-zone.ts";
 import { overLimit } from "./file-fault.ts";
-import { type KeyValues, writerZone } from "./writer-metadata.ts";
+import { type KeyValues, sparkVersionOf, writerZone } from "./writer-metadata.ts";
 
 const DAY_SECONDS = 86_400;
 const WORD = 2 ** 32;
@@ -38,9 +38,7 @@ export const FROM_HYBRID: Rebase = {
 
 /** By the keys that Spark and Hive put into Parquet and Avro files. */
 export function rebasesOf(metadata: KeyValues): Rebases {
-  // Spark has written its version since 2.4.6.
-  const isEarlySpark = metadata.get("org.apache.spark.sql.parquet.row.metadata") !== undefined;
-  const version = metadata.get("org.apache.spark.version") ?? (isEarlySpark ? "2" : undefined);
+  const version = sparkVersionOf(metadata);
   return version === undefined ? hiveRebases(metadata) : sparkRebases(metadata, version);
 }
 

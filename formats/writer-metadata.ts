@@ -22,6 +22,12 @@ export function usesWriterMetadata(options: Options): boolean {
   return choiceOption(options, WRITER_METADATA, ["use", "ignore"]) !== "ignore";
 }
 
+/** Undefined unless Spark wrote the file. It has written its version since 2.4.6. */
+export function sparkVersionOf(metadata: KeyValues): string | undefined {
+  const isEarlySpark = metadata.get("org.apache.spark.sql.parquet.row.metadata") !== undefined;
+  return metadata.get("org.apache.spark.version") ?? (isEarlySpark ? "2" : undefined);
+}
+
 export function writerZone(name: string): TimeZone {
   const zone = TimeZone.named(name);
   if (zone === undefined) throw unsupported(`the time zone ${JSON.stringify(name)}`);

@@ -1,7 +1,6 @@
 // Plans any request. The code for SQL is loaded only by one that has a query.
 import { type LoadOrder, planLoad } from "../connectors/loading.ts";
-import { planScan, scanSchema } from "../connectors/planning.ts";
-import type { Field } from "../shared/columns/types.ts";
+import { planScan, type SchemaWithFacts, schemaWithFacts } from "../connectors/planning.ts";
 import type { LoadPlan, ScanPlan } from "../shared/jobs/plan.ts";
 import type { LoadRequest, ScanRequest } from "../shared/jobs/request.ts";
 import type { FollowedTable, QueryAccess } from "./job/open-query.ts";
@@ -22,9 +21,9 @@ export async function planLoadRequest(request: LoadRequest, access: QueryAccess,
   return (request.scan.sql === undefined ? planLoad : (await queries()).planQueryLoad)(request, access, order);
 }
 
-export async function requestSchema(request: ScanRequest, access: QueryAccess): Promise<Field[]> {
-  if (request.sql === undefined) return scanSchema(request, access);
-  return (await describeQueryRequest(request, access)).fields;
+export async function requestSchema(request: ScanRequest, access: QueryAccess): Promise<SchemaWithFacts> {
+  if (request.sql === undefined) return schemaWithFacts(request, access);
+  return { fields: (await describeQueryRequest(request, access)).fields, facts: [] };
 }
 
 export async function findFollowedTable(request: ScanRequest, access: QueryAccess): Promise<FollowedTable> {

@@ -32,7 +32,9 @@ export function addInspectCommands(program: Command): void {
   for (const option of plan.options) if (/^--(format|out|csv-verbatim)$/.test(option.long ?? "")) option.hideHelp();
   plan.action((sources: string[], flags: RequestFlags) => interruptible((signal) => printPlan(sources, flags, signal)));
 
-  const schema = program.command("schema").description("print a source's columns and their types");
+  const schema = program
+    .command("schema")
+    .description("print a source's columns and their types, and a table's keys and options");
   addQueryFlags(addRequestFlags(schema.argument("[source...]")))
     .addOption(new Option("--as <system>", "print a CREATE TABLE for that system").choices(SYSTEMS))
     .option("-t, --target-option <key=value>", "for --as: table=DB.TABLE, key=a,b, model, sum or sequence", repeated)
@@ -67,11 +69,12 @@ async function printPlan(sources: string[], flags: RequestFlags, signal: AbortSi
 /** In the syntax that the sources' schema options take. */
 async function printSchema(sources: string[], flags: SchemaFlags, signal: AbortSignal): Promise<void> {
   if (flags.targetOption && !flags.as) throw invalidRequest(`-t needs --as ${SYSTEMS.join(" or ")} here.`);
-  const fields = await (await engineOf(flags)).schema(sourcesOrQueryOf(sources, flags), signal);
+  const { fields, facts } = await (await engineOf(flags)).schema(sourcesOrQueryOf(sources, flags), signal);
   const statement = await CONNECTORS.get(flags.as ?? "")?.createTable?.(fields, optionsOf("-t", flags.targetOption));
   if (statement !== undefined) return printLines(statement.split("\n"));
   const { formatFields } = await import("../../shared/columns/schema/format-type.ts");
-  await printLines(fields.map((field, i) => formatFields([field]) + (i < fields.length - 1 ? "," : "")));
+  const columns = fields.map((field, i) => formatFields([field]) + (i < fields.length - 1 ? "," : ""));
+  await printLines([...columns, ...facts.map((fact) => `-- ${fact}`)]);
 }
 
 async function printEntries(source: string, flags: RequestFlags & ListingFlags, signal: AbortSignal): Promise<void> {

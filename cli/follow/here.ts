@@ -18,7 +18,7 @@ export async function followerEngineOf(flags: RequestFlags): Promise<Engine> {
 export function inspectorOf(engine: Engine): Inspector {
   return {
     list: (request, signal) => engine.list(request, signal),
-    schema: (request, signal) => engine.schema(request, signal),
+    schema: async (request, signal) => (await engine.schema(request, signal)).fields,
     followedTable: (request, signal) => findFollowedTable(request, { signal }),
   };
 }

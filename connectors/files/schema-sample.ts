@@ -1,8 +1,9 @@
 // Settles the format and the columns of a scan from a sample of its folders and files. It is given neither the filter
 // nor the limit, so the same paths and options always have the same schema.
 
-import type { FileSchema } from "../../formats/format.ts";
+import type { FieldPath, FileSchema } from "../../formats/format.ts";
 import { type FormatName, loadFormat } from "../../formats/registry.ts";
+import { withFarTimestamp } from "../../formats/wide-timestamps.ts";
 import type { Field } from "../../shared/columns/types.ts";
 import { hasCode, TrawlError } from "../../shared/runtime/errors.ts";
 import type { Options } from "../../shared/runtime/options.ts";
@@ -53,6 +54,7 @@ export async function sampleSchema(found: Found, request: SampleRequest): Promis
   checkFormatTakes(options, name, format.optionNames);
   const stored: FileSchema[] = [];
   const warnings: string[] = [];
+  const farTimestamps: FieldPath[] = [];
   const sampled = evenSample(candidates, request.schemaFiles);
   const unreadable: UnreadableFile[] = [];
   // A filter may rule out the file's partition, as when a writer is busy with today's and the scan asks for yesterday's.
@@ -66,6 +68,7 @@ export async function sampleSchema(found: Found, request: SampleRequest): Promis
   for await (const [{ uri, etag }, opened] of openEach(sampled, { storage, format, how }, leaveOut)) {
     stored.push({ uri, fields: opened.fields });
     rowCounts.set(uri, { etag, rows: opened.countRows?.() });
+    farTimestamps.push(...(opened.farTimestamps ?? []));
     warnings.push(...(opened.warnings ?? []));
   }
   if (stored.length === 0) throw TrawlError.fromData(unreadable[0].error);
@@ -77,7 +80,9 @@ export async function sampleSchema(found: Found, request: SampleRequest): Promis
   const together = format.checkTogether?.(schemas, options);
   const areInferred = name === "csv" || name === "jsonl";
   const isAsStored = candidates.length === 1 && found.skipped.length === 0 && !areInferred;
-  const fileFields = isAsStored ? schemas[0].fields : unify(schemas, areInferred);
+  const fileFields = isAsStored
+    ? schemas[0].fields
+    : farTimestamps.reduce(withFarTimestamp, unify(schemas, areInferred));
   const otherSpellings = [...new Set(stored.flatMap(({ fields }) => namesOf(fields)))]
     .filter((other) => spellings.of(other) !== other)
     .map((other) => ({ ...(fileFields.find((field) => field.name === spellings.of(other)) as Field), name: other }));

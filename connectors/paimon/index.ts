@@ -5,12 +5,12 @@ import { tableAccess } from "./catalog/table-access.ts";
 import { explainMissingFile } from "./metadata/expiry.ts";
 import { withFileSchemas } from "./metadata/file-schemas.ts";
 import type { PaimonSpec } from "./model/spec.ts";
-import type { PaimonUnit } from "./model/unit.ts";
+import type { PaimonUnit, SystemUnit } from "./model/unit.ts";
 import type { PaimonRequest } from "./open.ts";
 import { readFiltered } from "./read/unit-filter.ts";
 
 /** Planning is loaded on first use, so that worker threads start without it. */
-export const paimon: Source<PaimonSpec, PaimonUnit, PaimonRequest> = {
+export const paimon: Source<PaimonSpec, PaimonUnit | SystemUnit, PaimonRequest> = {
   async open(request, access) {
     return (await import("./open.ts")).openTable(request, access);
   },
@@ -21,12 +21,13 @@ export const paimon: Source<PaimonSpec, PaimonUnit, PaimonRequest> = {
 
   async *read(task, requestAccess) {
     const { spec, unit } = task;
-    if (spec.v !== 1 || (unit.v !== 1 && unit.v !== 2)) {
+    if (spec.v !== 1 || ![1, 2, 3].includes(unit.v)) {
       throw new TrawlError("UNSUPPORTED", "This Paimon plan is from a newer trawl. Upgrade the workers.");
     }
     const access = tableAccess(requestAccess, spec);
     try {
-      yield* readFiltered({ ...task, spec: await withFileSchemas(spec, unit, access) }, access);
+      if (unit.v === 3) return yield* (await import("./system/index.ts")).readSystemUnit({ ...task, unit }, access);
+      yield* readFiltered({ ...task, unit, spec: await withFileSchemas(spec, unit, access) }, access);
     } catch (error) {
       throw await explainMissingFile(error, openStorage(access), spec.pins);
     }

@@ -1,4 +1,5 @@
 import type { LoadOrder } from "../../connectors/loading.ts";
+import type { SchemaWithFacts } from "../../connectors/planning.ts";
 import type { Entry } from "../../connectors/source.ts";
 import type { FollowedTable } from "../../query/job/open-query.ts";
 import type { QueryDescription } from "../../query/job/plan-query.ts";
@@ -58,6 +59,10 @@ export class Planner implements Connectors {
   readonly planRest: PlanRest = (spec, rest, signal) => this.pages({ kind: "planRest", spec, rest }, signal);
 
   async schema(request: ScanRequest, signal: AbortSignal): Promise<Field[]> {
+    return (await this.schemaWithFacts(request, signal)).fields;
+  }
+
+  async schemaWithFacts(request: ScanRequest, signal: AbortSignal): Promise<SchemaWithFacts> {
     return this.ask({ kind: "schema", ...this.bind(request) }, signal);
   }
 

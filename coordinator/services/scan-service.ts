@@ -131,7 +131,8 @@ export function scanService(parts: ServiceParts): ScanServiceHandlers {
     }),
     GetSchema: unary(async (message, signal, _host, headers) => {
       const { request } = submissionOf(message, callerOf(headers));
-      return { arrow: schemaBytes(await coordinator.inspect(request, () => planner.schema(request, signal))) };
+      const { fields, facts } = await coordinator.inspect(request, () => planner.schemaWithFacts(request, signal));
+      return { arrow: schemaBytes(fields), facts: [...facts] };
     }),
     Browse: streaming(async function* (message, signal, headers) {
       const { request } = submissionOf(message, callerOf(headers));

@@ -7,6 +7,18 @@ type Narrowing = Pick<ReadCase, "where" | "columns" | "limit">;
 
 const MAX_SPLITS = 2;
 
+/** Where a key or a bound is bytes, Java prints the address of their array. */
+function withoutAddresses({ columns, splits }: Answer): string[] {
+  const rows = splits.flatMap((split) => split.rows);
+  return columns.filter((_, i) => !rows.some((row) => String(row[i]).includes("[B@")));
+}
+
+/** Java leaves nanoseconds in the creation time of a tag, though the column is a TIMESTAMP(3). */
+function inMilliseconds(answer: Answer): Answer {
+  const cut = (_: string, millis: string): string => `${millis.replace(/\.?0*$/, "")}"`;
+  return JSON.parse(JSON.stringify(answer).replace(/(?<=T\d\d:\d\d:\d\d)(\.\d{3})\d+"/g, cut));
+}
+
 /**
  * Asks Java about one table, and keeps each question with its answer as a case. trawl reads as the newest release
  * does, so that one answers also for a table of an older `writer`, which only serializes the splits.
@@ -31,8 +43,16 @@ export class Examiner {
 
   /** `narrowing.where` must be `read.filter` in SQL. With `read.serialize`, some of Java's splits become cases too. */
   async ask(kind: string, read: Read, narrowing: Narrowing = {}): Promise<ReadCase> {
-    const { options, auditLog } = read;
-    const question = { table: this.table, kind, options, auditLog, unordered: this.unorderedColumns, ...narrowing };
+    const { options, auditLog, system } = read;
+    const question = {
+      table: this.table,
+      kind,
+      system,
+      options,
+      auditLog,
+      unordered: this.unorderedColumns,
+      ...narrowing,
+    };
     let answer: Answer;
     try {
       answer = await this.java.read(this.table, read);
@@ -41,6 +61,9 @@ export class Examiner {
       return this.keep({ ...question, expect: { error: error.message } });
     }
     question.columns ??= read.rowIds ? answer.columns : undefined;
+    if (system === "files") question.columns ??= withoutAddresses(answer);
+    if (system === "tags") answer = inMilliseconds(answer);
+    if (system === "schemas") question.unordered = ["options"];
     const columns = question.columns ?? answer.columns;
     const project = (rows: Value[][]): Value[][] =>
       rows.map((row) => columns.map((name) => row[answer.columns.indexOf(name)]));

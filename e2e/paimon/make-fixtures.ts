@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../../scripts/tools.ts";
+import { python, ROOT } from "../../scripts/tools.ts";
 import { ARCHIVE, appendCases, CASES_FILE, tableFolder } from "../../testing/paimon/fixtures.ts";
 import { DATABASE, type ReadCase } from "../../testing/paimon/script.ts";
 import { scratchFolder } from "../../testing/processes.ts";
@@ -10,6 +10,7 @@ import { CAST_SOURCES, castTable } from "./casts.ts";
 import { type Recipe, randomTable } from "./histories/index.ts";
 import { DEFAULT_RELEASE, Java } from "./java.ts";
 import { playScenario, SCENARIOS } from "./scenarios.ts";
+import { HIVE_FILES } from "./unusual-tables.ts";
 
 const VECTORS = { "deletion-vectors.enabled": "true", "deletion-vectors.bitmap64": "false" };
 const WIDE_VECTORS = { ...VECTORS, "deletion-vectors.bitmap64": "true" };
@@ -34,6 +35,7 @@ const RECIPES: Record<string, Recipe[]> = {
 };
 
 const warehouse = scratchFolder();
+execFileSync(python(), [join(ROOT, "e2e/paimon/write_hive_files.py"), join(warehouse, HIVE_FILES)]);
 const cases: ReadCase[] = [];
 const newest = new Java(warehouse);
 for (const source of Object.keys(CAST_SOURCES)) cases.push(...(await castTable(newest, source)));

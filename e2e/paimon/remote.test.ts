@@ -13,6 +13,7 @@ const READS = [
   ["deduplicate-101", "latest"],
   ["overwrites", "diff audit"],
   ["large-blob", "latest"],
+  ["deduplicate-100", "$partitions"],
 ];
 
 let minio: Minio;

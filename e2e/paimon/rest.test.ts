@@ -78,6 +78,9 @@ function moveTo(path, onToken = async () => {}) {
 test("a managed table is read at the catalog's snapshot, and listed", async () => {
   expect(await scan("managed")).toEqual(ROWS);
   expect(asked("managed/snapshot")).toBe(1);
+  expect(await scan("managed$snapshots", "--columns", "snapshot_id")).toEqual(["1", "2"]);
+  const schema = await trawl(["schema", "paimon:oracle.managed", ...server.flags, "--coordinator", cluster.address]);
+  expect(schema.stdout.toString()).toMatch(/^-- primary key: k$/m);
   expect((await trawl(["ls", "paimon:oracle", ...server.flags])).stdout.toString()).toMatch(/managed/);
 });
 

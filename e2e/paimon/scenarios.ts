@@ -1,39 +1,14 @@
 // Tables whose every record is chosen, for what a random history is unlikely to hit or a reader should be able to follow.
 
-import type {
-  InputRecord,
-  Options,
-  PaimonType,
-  Read,
-  SchemaChange,
-  TableChange,
-  TableDefinition,
-  Value,
-} from "../../testing/paimon/script.ts";
+import type { InputRecord, Options, Read, SchemaChange, TableChange, Value } from "../../testing/paimon/script.ts";
 import { Examiner } from "./examiner.ts";
 import { PARTITION_TYPES } from "./histories/design.ts";
 import { filterToSql } from "./histories/filters.ts";
 import { Random } from "./histories/random.ts";
 import { randomValue, rowType } from "./histories/values.ts";
 import type { Java } from "./java.ts";
-
-export interface Scenario {
-  /** The release that writes and reads it, if not the newest. */
-  release?: string;
-  definition: TableDefinition;
-  changes: TableChange[];
-  reads: Record<string, Read>;
-}
-
-function columns(types: Record<string, PaimonType>): TableDefinition["fields"] {
-  return Object.entries(types).map(([name, type]) => ({ name, type }));
-}
-
-/** A commit of records that are written as a kind and then a value for each of `names`. */
-function commitOf(names: string[], ...records: [InputRecord["kind"], ...Value[]][]): TableChange {
-  const named = (values: Value[]): InputRecord["row"] => Object.fromEntries(names.map((name, i) => [name, values[i]]));
-  return { do: "write", records: records.map(([kind, ...values]) => ({ kind, row: named(values) })) };
-}
+import { columns, commitOf, type Scenario } from "./scenario.ts";
+import { UNUSUAL_TABLES } from "./unusual-tables.ts";
 
 function between(interval: string, mode = "auto"): Options {
   return { "incremental-between": interval, "incremental-between-scan-mode": mode };
@@ -288,6 +263,7 @@ export const SCENARIOS: Record<string, Scenario> = {
   "variants-and-vectors": variantsAndVectors(),
   "orc-manifests": orcManifests(),
   "fallback-branch": fallbackBranch(),
+  ...UNUSUAL_TABLES,
 };
 
 export async function playScenario(java: Java, table: string): Promise<Examiner["cases"]> {

@@ -1,12 +1,12 @@
 import { resolveColumn } from "../../shared/columns/schema/resolve.ts";
 import { ALWAYS } from "../../shared/predicate/predicate.ts";
 import { mapAhead } from "../../shared/runtime/concurrency.ts";
-import { choiceOption } from "../../shared/runtime/options.ts";
 import type { InputFile } from "../../shared/storage/storage.ts";
 import { checkBatch } from "../decoded-batch.ts";
 import { namingFile, namingFileInEach, unsupported } from "../file-fault.ts";
 import type { Format, FormatBatch, FormatFile, OpenOptions, ReadRequest } from "../format.ts";
 import { type RowSpan, spansWithin } from "../row-spans.ts";
+import { TimestampUnits } from "../wide-timestamps.ts";
 import { usesWriterMetadata, WRITER_METADATA } from "../writer-metadata.ts";
 import { BloomFilters } from "./bloom-filters.ts";
 import { rowAt, splitStripes } from "./ranges.ts";
@@ -22,13 +22,14 @@ export const orc: Format = {
   open: (file, how) => namingFile(file.uri, openOrc(file, how)),
 };
 
-async function openOrc(file: InputFile, { options, planned }: OpenOptions): Promise<FormatFile> {
-  const unit = choiceOption(options, TIMESTAMP_UNIT, ["ns", "us", "ms", "s"]) ?? "ns";
+async function openOrc(file: InputFile, how: OpenOptions): Promise<FormatFile> {
+  const units = new TimestampUnits(TIMESTAMP_UNIT, how);
   const tail = await readTail(file);
-  const schema = parseSchema(tail, { unit, planned, usesWriterMetadata: usesWriterMetadata(options) });
+  const schema = parseSchema(tail, units, usesWriterMetadata(how.options));
   const pruner = new StripePruner(tail, schema);
   return {
     fields: schema.fields,
+    farTimestamps: units.farTimestamps,
     async split(targetBytes, predicate) {
       const stripes = await namingFile(file.uri, pruner.matchingStripes(predicate, tail.stripes));
       return splitStripes(tail, stripes, targetBytes);

@@ -37,11 +37,12 @@ describe("files that pyarrow wrote", () => {
     expect([await readRows(file), await file.split(1, ALWAYS)]).toEqual([[], []]);
   });
 
-  test("years beyond nanoseconds need a coarser unit, from the option or the plan", async () => {
-    await expect(readRows(await open("far"))).rejects.toThrow(/far\.orc .* orc\.timestamp-unit=us/);
-    expect(await readRows(await open("far", { options: { "orc.timestamp-unit": "us" } }))).toEqual(expectedOf("far"));
-    const planned = parseFields("at ARRAY<TIMESTAMP(3)>");
-    expect(await readRows(await open("far", { planned }))).toEqual([{ at: [-62135596800000n, 253402300799999n] }]);
+  test("years beyond nanoseconds get microseconds, or a table's own unit", async () => {
+    expect(await readRows(await open("far"))).toEqual(expectedOf("far"));
+    const inNanos = await open("far", { options: { "orc.timestamp-unit": "ns" } });
+    await expect(readRows(inNanos)).rejects.toThrow(/far\.orc .* orc\.timestamp-unit=us/);
+    const how = { planned: parseFields("at ARRAY<TIMESTAMP(3)>"), ofTable: {} };
+    expect(await readRows(await open("far", how))).toEqual([{ at: [-62135596800000n, 253402300799999n] }]);
   });
 });
 

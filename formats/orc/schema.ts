@@ -18,9 +18,12 @@ import {
   UUID,
 } from "../../shared/columns/types.ts";
 import { damaged, overLimit, unsupported } from "../file-fault.ts";
+import type { FieldPath } from "../format.ts";
 import { EDGES, geometryType, parseCrs } from "../geo.ts";
 import { FROM_HYBRID, type Rebase } from "../rebase.ts";
+import type { Ticks, TimestampUnits } from "../wide-timestamps.ts";
 import { isInt64, SPARK_TYPE, withSparkType } from "../writer-metadata.ts";
+import { hasFarTimestamp } from "./far-timestamps.ts";
 import type { Message } from "./protobuf.ts";
 import type { Tail } from "./tail.ts";
 
@@ -66,6 +69,8 @@ export interface OrcColumn {
   readonly children: readonly OrcColumn[];
   /** For a date or a timestamp in the hybrid calendar. */
   readonly rebase?: Rebase;
+  /** For a timestamp that is stored as one. */
+  readonly ticks?: Ticks;
 }
 
 /** The top-level columns and their fields, in step. */
@@ -76,20 +81,14 @@ export interface OrcSchema {
   readonly isStruct: boolean;
 }
 
-interface SchemaSettings {
-  readonly unit: TimeUnit;
-  /** ORC's timestamps have a wider range than 64 bits of nanoseconds: one that is planned gets that type's unit. */
-  readonly planned?: readonly Field[];
-  readonly usesWriterMetadata: boolean;
-}
-
-export function parseSchema({ types, isHybrid }: Tail, settings: SchemaSettings): OrcSchema {
-  const { unit, planned = [], usesWriterMetadata } = settings;
+export function parseSchema(tail: Tail, units: TimestampUnits, usesWriterMetadata: boolean): OrcSchema {
+  const { types, isHybrid } = tail;
+  const writerUnit = usesWriterMetadata && tail.isFromSpark ? "us" : undefined;
   const isRebased = usesWriterMetadata && isHybrid && !types.slice(1, 2).some(isOfTableFormat);
   if (types.length > MAX_TYPES) throw overLimit(`its schema has more than ${MAX_TYPES} types`);
   let nextId = 0;
 
-  const parse = (id: number, depth: number, hint: DataType | undefined): OrcColumn => {
+  const parse = (id: number, depth: number, path: FieldPath): OrcColumn => {
     // Types are numbered in the order of this walk, which also rules out cycles.
     if (id !== nextId++ || id >= types.length) throw damaged("its types do not form a tree");
     if (depth > MAX_NESTING) throw overLimit(`its types nest more than ${MAX_NESTING} deep`);
@@ -100,16 +99,18 @@ export function parseSchema({ types, isHybrid }: Tail, settings: SchemaSettings)
     const names = childNames(kind, stored, subtypes.length);
     if (names.length !== subtypes.length) throw damaged(`a ${kind} type has ${subtypes.length} children`);
     if (new Set(names).size < names.length) throw unsupported("a struct with two fields of one name");
-    const hints = childHints(hint);
+    const stepTo = (index: number): string | number => (kind === "list" || kind === "map" ? index : names[index]);
     const childDepth = depth + (kind === "map" ? 2 : 1);
-    const children = subtypes.map((child, index) => parse(child, childDepth, hints.get(names[index])));
+    const children = subtypes.map((child, index) => parse(child, childDepth, [...path, stepTo(index)]));
     const fields = children.map((child, index) => field(names[index], child.type));
-    const type = arrowType(kind, stored, fields, hint?.kind === "timestamp" ? hint.unit : unit);
+    const isFar = (): boolean => hasFarTimestamp(tail.statisticsOf(id));
+    const ticks = kind === "timestamp" || kind === "instant" ? units.ticksFor(path, { writerUnit, isFar }) : undefined;
+    const type = arrowType(kind, stored, fields, ticks?.unit);
     const rebase = isRebased && (type.kind === "date" || type.kind === "timestamp") ? FROM_HYBRID : undefined;
-    return { id, kind, children, type: usesWriterMetadata ? withAttributes(type, stored) : type, rebase };
+    return { id, kind, children, type: usesWriterMetadata ? withAttributes(type, stored) : type, rebase, ticks };
   };
 
-  const root = parse(0, 0, { kind: "struct", fields: [...planned] });
+  const root = parse(0, 0, KINDS[types[0]?.number(TYPE.kind) ?? 0] === "struct" ? [] : ["value"]);
   if (root.kind !== "struct") return { fields: [field("value", root.type)], columns: [root], isStruct: false };
   return { fields: childFields(root.type), columns: root.children, isStruct: true };
 }
@@ -125,13 +126,7 @@ function childNames(kind: TypeKind, stored: Message, count: number): string[] {
   return kind === "list" ? ["item"] : [];
 }
 
-function childHints(hint: DataType | undefined): Map<string, DataType> {
-  if (hint?.kind === "struct") return new Map(hint.fields.map(({ name, type }) => [name, type]));
-  if (hint?.kind === "map") return new Map(Object.entries({ key: hint.key.type, value: hint.value.type }));
-  return new Map(hint?.kind === "list" ? [["item", hint.item.type]] : []);
-}
-
-function arrowType(kind: TypeKind, stored: Message, fields: Field[], unit: TimeUnit): DataType {
+function arrowType(kind: TypeKind, stored: Message, fields: Field[], unit: TimeUnit = "ns"): DataType {
   switch (kind) {
     case "timestamp":
       return { kind: "timestamp", unit };

@@ -12,6 +12,7 @@ const POSTSCRIPT = { footerLength: 1, compression: 2, chunkBytes: 3, version: 4,
 const FOOTER = {
   stripes: 3,
   types: 4,
+  metadata: 5,
   rowCount: 6,
   statistics: 7,
   rowIndexStride: 8,
@@ -21,6 +22,7 @@ const FOOTER = {
   softwareVersion: 12,
 };
 const STRIPE = { offset: 1, indexLength: 2, dataLength: 3, footerLength: 4, rowCount: 5 };
+const METADATA_KEY = 1;
 const ENCRYPTION_VARIANTS = 3;
 const VARIANT_ROOT = 1;
 const JULIAN_GREGORIAN = 1;
@@ -44,6 +46,7 @@ export interface Tail {
   readonly file: InputFile;
   readonly decompress: Decompress | undefined;
   readonly writer: (typeof WRITERS)[number] | "other";
+  readonly isFromSpark: boolean;
   /** Counts the writer's bug fixes; every writer but Java starts at 6. */
   readonly writerVersion: number;
   /** Empty in files of old releases. */
@@ -85,6 +88,9 @@ export async function readTail(input: InputFile): Promise<Tail> {
     file,
     decompress,
     writer,
+    isFromSpark: footer
+      .messages(FOOTER.metadata)
+      .some((item) => item.texts(METADATA_KEY)[0] === "org.apache.spark.version"),
     // Java's library had no other calendar before it began to name one, and the other writers never had this one.
     isHybrid: calendar ? calendar === JULIAN_GREGORIAN : writer === "java",
     writerVersion: postscript.number(POSTSCRIPT.writerVersion) ?? 0,

@@ -1,11 +1,13 @@
 import { bufferOf, NO_BYTES } from "../../shared/columns/column.ts";
-import type { Options } from "../../shared/runtime/options.ts";
 import type { InputFile } from "../../shared/storage/storage.ts";
 import { overLimit, unsupported } from "../file-fault.ts";
+import type { FieldPath, OpenOptions } from "../format.ts";
 import { withBytesInMemory } from "../preload.ts";
+import { TimestampUnits } from "../wide-timestamps.ts";
 import type { KeyValues } from "../writer-metadata.ts";
 import { readerOf } from "./blame.ts";
 import { withWriterMetadata } from "./hints/index.ts";
+import { hasFarBound, INT96_UNIT } from "./int96.ts";
 import {
   type ColumnChunk,
   type ColumnMetaData,
@@ -32,6 +34,7 @@ export interface Footer {
   readonly schema: Schema;
   /** Row groups with no rows are left out. */
   readonly rowGroups: readonly RowGroup[];
+  readonly farTimestamps: readonly FieldPath[];
   readonly createdBy: string;
   /** For each leaf, the order that its statistics follow; empty if the file does not say. */
   readonly columnOrders: readonly ColumnOrder[];
@@ -60,7 +63,7 @@ export interface Chunk {
   readonly pageBytes: number;
 }
 
-export async function readFooter(file: InputFile, options: Options): Promise<Footer> {
+export async function readFooter(file: InputFile, how: OpenOptions): Promise<Footer> {
   if (file.size < MAGIC_BYTES + TRAILER_BYTES) throw new Error(`it has only ${file.size} bytes`);
   const read = readerOf(file);
   const tailBytes = Math.min(file.size, file.remote ? REMOTE_TAIL_BYTES : LOCAL_TAIL_BYTES);
@@ -81,13 +84,17 @@ export async function readFooter(file: InputFile, options: Options): Promise<Foo
   const keyValues = keyValuesOf(metadata);
   const createdBy = metadata.createdBy ?? "";
   const stored = readSchema(present(metadata.schema), keyValues);
-  const schema = withWriterMetadata(stored, keyValues, createdBy, options);
+  const units = new TimestampUnits(INT96_UNIT, how);
+  const schema = withWriterMetadata(stored, keyValues, createdBy, how.options, ({ index }, path, writerUnit) =>
+    units.ticksFor(path, { writerUnit, isFar: () => hasFarBound(metadata, index) }),
+  );
   return {
     file: withBytesInMemory({ uri: file.uri, size: file.size, remote: file.remote, read, close: () => file.close() }, [
       { start: file.size - tailBytes, bytes: tail },
     ]),
     schema,
     rowGroups: readRowGroups(metadata, schema, dataEnd),
+    farTimestamps: units.farTimestamps,
     createdBy,
     columnOrders: metadata.columnOrders ?? [],
     dataEnd,

@@ -4,7 +4,7 @@ import { TrawlError } from "../../shared/runtime/errors.ts";
 import type { InputFile } from "../../shared/storage/storage.ts";
 import { type Band, bandsOf, type ReadBand, readInBands } from "../column-bands.ts";
 import { unsupported } from "../file-fault.ts";
-import type { ByteRange, Format, FormatBatch, FormatFile, ReadRequest } from "../format.ts";
+import type { ByteRange, FieldPath, Format, FormatBatch, FormatFile, ReadRequest } from "../format.ts";
 import { addSpan, hullOf, type RowSpan } from "../row-spans.ts";
 import { WRITER_METADATA } from "../writer-metadata.ts";
 import { blame } from "./blame.ts";
@@ -12,6 +12,7 @@ import { hullOfMatches, readFiltered } from "./filtering/read-filtered.ts";
 import { stagesOf } from "./filtering/stages.ts";
 import { type Chunk, chunkOf, type Footer, type RowGroup, readFooter } from "./footer.ts";
 import { TIMEDELTA_UNIT } from "./hints/sources.ts";
+import { INT96_UNIT } from "./int96.ts";
 import { RunReader } from "./leaf-reader.ts";
 import { heldByCursor } from "./page-cursor.ts";
 import { PageSupply } from "./page-supply.ts";
@@ -20,10 +21,10 @@ import type { Leaf, SchemaNode } from "./schema.ts";
 import { findWantedRows, groupMightMatch, type WantedGroup } from "./skipping/wanted-rows.ts";
 
 export const parquet: Format = {
-  optionNames: [WRITER_METADATA, TIMEDELTA_UNIT],
-  async open(file, { options }) {
+  optionNames: [WRITER_METADATA, TIMEDELTA_UNIT, INT96_UNIT],
+  async open(file, how) {
     try {
-      return new ParquetFile(file, await readFooter(file, options));
+      return new ParquetFile(file, await readFooter(file, how));
     } catch (thrown) {
       throw blame(thrown, file.uri);
     }
@@ -37,6 +38,7 @@ function bandsIn({ chunks }: WantedGroup, columns: readonly SchemaNode[]): Band[
 
 class ParquetFile implements FormatFile {
   readonly fields: readonly Field[];
+  readonly farTimestamps: readonly FieldPath[];
   /** Null for a name that several columns have. */
   private readonly byName = new Map<string, SchemaNode | null>();
 
@@ -44,6 +46,7 @@ class ParquetFile implements FormatFile {
     private readonly file: InputFile,
     private readonly footer: Footer,
   ) {
+    this.farTimestamps = footer.farTimestamps;
     this.fields = footer.schema.columns.map((column) => column.field);
     for (const column of footer.schema.columns) {
       this.byName.set(column.field.name, this.byName.has(column.field.name) ? null : column);

@@ -13,6 +13,7 @@ import {
 } from "../../shared/columns/types.ts";
 import { EDGES, geometryType, parseCrs } from "../geo.ts";
 import type { Rebase } from "../rebase.ts";
+import type { Ticks } from "../wide-timestamps.ts";
 import type { KeyValues } from "../writer-metadata.ts";
 import { Converted, type LogicalType, type SchemaElement } from "./metadata.ts";
 import { natural, present } from "./thrift.ts";
@@ -57,6 +58,8 @@ export interface LeafType {
   readonly rebase?: Rebase;
   /** Whether the seconds of its type are stored as milliseconds. */
   readonly storesMillis?: boolean;
+  /** Set for every INT96, once its unit is chosen. */
+  readonly int96?: Ticks;
 }
 
 export function readLeafType(element: SchemaElement, metadata?: KeyValues): LeafType {

@@ -301,7 +301,7 @@ describe("refusals", () => {
       "int96-year-9999",
       (bytes) => bytes,
       "LIMIT_EXCEEDED",
-      /"at", is over a limit: an INT96 timestamp/,
+      /"at", is over a limit: a timestamp .* parquet.timestamp-unit=us/,
     ],
     ["plain bytes as text", "not-utf8-plain", (bytes) => bytes, "CORRUPT_DATA", /"name", a string is not valid UTF-8/],
     ["dictionary bytes as text", "not-utf8-dictionary", (bytes) => bytes, "CORRUPT_DATA", /not valid UTF-8/],

@@ -272,7 +272,8 @@ describe("the hybrid calendar", () => {
     ["hive", "1850-01-01T00:00:00", "2024-01-01T08:00:00"],
     ["hive-proleptic", "1850-01-01T00:05:43", "2024-01-01T08:00:00"],
   ])("the INT96 times of %s follow its zone", async (name, ...expected) => {
-    expect(await valuesOf(`${name}-int96`, "at")).toEqual(expected.map((text) => micros(text) * 1000n));
+    const ticksInAMicro = name.startsWith("hive") ? 1000n : 1n;
+    expect(await valuesOf(`${name}-int96`, "at")).toEqual(expected.map((text) => micros(text) * ticksInAMicro));
   });
 
   test.each([

@@ -27,6 +27,7 @@ function wholeVariantsOf(stored: FormatFile, uri: string): FormatFile {
   return {
     fields: stored.fields.map(wholeField),
     warnings: stored.warnings,
+    farTimestamps: stored.farTimestamps,
     countRows: stored.countRows?.bind(stored),
     split: (targetBytes, predicate) => stored.split(targetBytes, restrictTo(predicate, isPlain)),
     async *read(request) {

@@ -92,9 +92,19 @@ function compareWithLiteral(column: BoundColumn, op: Comparison, literal: Litera
   // No value equals the literal, so only what the comparison says of those below and above it counts.
   const below = place.where !== "belowAll" && (ACCEPTS[op] & BELOW) !== 0;
   const above = place.where !== "aboveAll" && (ACCEPTS[op] & ABOVE) !== 0;
-  if (!below && !above) return NEVER;
+  if (!below && !above) return place.where === "justAbove" ? NEVER : beyondRange(column, place.where === "aboveAll");
   if (place.where !== "justAbove" || (below && above)) return { kind: "isNull", column, negated: true };
   return { kind: "compare", column, op: below ? "<=" : ">", value: place.value };
+}
+
+/**
+ * No value of the type passes. But files store timestamps that nanoseconds do not reach, and a filter that asks for those
+ * must come to the reader's error about them, and not to an empty result.
+ */
+function beyondRange(column: BoundColumn, isAbove: boolean): Predicate {
+  const { type } = column;
+  if (type.kind !== "timestamp" || type.unit !== "ns") return NEVER;
+  return { kind: "compare", column, op: isAbove ? ">" : "<", value: isAbove ? 2n ** 63n - 1n : -(2n ** 63n) };
 }
 
 function bindIn(subject: Operand, list: readonly Operand[], negated: boolean, resolve: Resolve): Predicate {
@@ -104,7 +114,7 @@ function bindIn(subject: Operand, list: readonly Operand[], negated: boolean, re
   const others: Predicate[] = [];
   for (const item of list) {
     const test = bindComparison(subject, negated ? "<>" : "=", item, resolveOnce);
-    if (column && test.kind === "compare") values.push(test.value);
+    if (column && test.kind === "compare" && (test.op === "=" || test.op === "<>")) values.push(test.value);
     else if (column && test.kind === "in") values.push(...test.values);
     else others.push(test);
   }

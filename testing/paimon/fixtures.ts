@@ -49,6 +49,10 @@ export function tableFolder(warehouse: string, table: string): string {
   return `${warehouse}/${DATABASE}/${table}`;
 }
 
+export function sourceOf(warehouse: string, { table, system }: ReadCase): string {
+  return `paimon:${tableFolder(warehouse, table)}${system === undefined ? "" : `$${system}`}`;
+}
+
 /** The oracle's JVM runs in UTC, and knows the table by a relative path. */
 export function optionsOf({ table, options, split }: ReadCase): Options {
   return { "time-zone": "UTC", ...options, ...(split && { "splits.table-path": `${DATABASE}/${table}` }) };
@@ -56,9 +60,9 @@ export function optionsOf({ table, options, split }: ReadCase): Options {
 
 /** The arguments of `trawl scan` or `trawl plan` for a case, but for its split. */
 export function argumentsOf(warehouse: string, question: ReadCase): string[] {
-  const { table, auditLog, columns, where, limit } = question;
+  const { auditLog, columns, where, limit } = question;
   return [
-    `paimon:${tableFolder(warehouse, table)}`,
+    sourceOf(warehouse, question),
     ...Object.entries(optionsOf(question)).flatMap(([key, value]) => ["-o", `${key}=${value}`]),
     ...(auditLog ? ["--audit-log"] : []),
     ...(columns ? ["--columns", columns.join(",")] : []),

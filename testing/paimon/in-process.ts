@@ -8,7 +8,7 @@ import { type JobSpec, outputFields } from "../../shared/jobs/spec.ts";
 import { RowFilter } from "../../shared/predicate/filter.ts";
 import { messageOf, TrawlError } from "../../shared/runtime/errors.ts";
 import { type Row, rowsOfBatch } from "../rows.ts";
-import { optionsOf, tableFolder } from "./fixtures.ts";
+import { optionsOf, sourceOf } from "./fixtures.ts";
 import type { ReadCase, ResultRows } from "./script.ts";
 import { spellRows } from "./spelling.ts";
 
@@ -27,7 +27,9 @@ export async function scanInProcess(
     const rows: Row[][] = [];
     for (const { unit } of units) rows.push(await readResuming(spec, unit));
     const schema = encodeSchema(outputFields(spec));
-    return spellRows(Buffer.concat([messagePrefix(schema), schema]), rows.flat().slice(0, question.limit));
+    const answer = spellRows(Buffer.concat([messagePrefix(schema), schema]), rows.flat().slice(0, question.limit));
+    // Java knows the table by a relative path.
+    return question.system === "files" ? JSON.parse(JSON.stringify(answer).replaceAll(`"${warehouse}/`, '"')) : answer;
   } catch (error) {
     return TrawlError.from(error);
   }
@@ -42,8 +44,8 @@ export async function acceptingJava(warehouse: string, question: ReadCase): Prom
 }
 
 export function planOf(warehouse: string, question: ReadCase, streams?: number): Promise<ScanPlan> {
-  const { table, where, limit, split, columns = [], auditLog = false } = question;
-  const sources = [`paimon:${tableFolder(warehouse, table)}`];
+  const { where, limit, split, columns = [], auditLog = false } = question;
+  const sources = [sourceOf(warehouse, question)];
   const splits = split === undefined ? [] : [Buffer.from(split, "base64")];
   const request = { sources, options: optionsOf(question), columns, where, limit, auditLog, splits };
   return planScan(request, { signal }, PARALLELISM, streams);

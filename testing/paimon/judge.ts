@@ -45,8 +45,12 @@ function lines({ columns, rows }: ResultRows, unordered: string[]): string[] {
 
 /** A row as JSON, the same in whatever order its maps and its `unordered` columns are. */
 export function lineOf(row: Value[], columns: string[], unordered: string[]): string {
-  const cell = (value: Value, index: number): Value =>
-    unordered.includes(columns[index]) && Array.isArray(value) ? sorted(value) : sortMaps(value);
+  const cell = (value: Value, index: number): Value => {
+    if (!unordered.includes(columns[index])) return sortMaps(value);
+    return Array.isArray(value)
+      ? sorted(value)
+      : sortMaps(columns[index] === "options" ? JSON.parse(String(value)) : value);
+  };
   return JSON.stringify(row.map(cell));
 }
 

@@ -55,8 +55,10 @@ export type TableChange = { options?: Options } & (
   | { do: "compact"; full: boolean }
   | { do: "compact-unbucketed" | "compact-columns" }
   | ({ do: "alter" } & SchemaChange)
-  | { do: "tag"; name: string }
+  | { do: "tag"; name: string; retainedMillis?: number }
   | { do: "branch"; name: string; tag: string }
+  /** Moves the files of a folder into the table, as `migrate_table` does. */
+  | { do: "adopt"; folder: string }
   | { do: "expire"; keep: number }
 );
 
@@ -71,6 +73,8 @@ export type Filter =
 export interface Read {
   options: Options;
   auditLog?: boolean;
+  /** Reads this system table, such as "files", in place of the table. */
+  system?: string;
   /** Adds `_ROW_ID` and `_SEQUENCE_NUMBER`. */
   rowIds?: boolean;
   filter?: Filter;
@@ -99,6 +103,7 @@ export interface ReadCase {
   table: string;
   /** The kind of read, such as "latest" or "diff audit". */
   kind: string;
+  system?: string;
   options: Options;
   auditLog?: boolean;
   columns?: string[];

@@ -54,12 +54,17 @@ export class Branch {
   }
 
   schema(id: number): Promise<TableSchema> {
-    return cached(this.schemas, id, async () => {
-      const uri = joinUri(this.folder, "schema", `schema-${id}`);
-      const json = await this.readJson(uri);
-      if (json === undefined) throw new TrawlError("FILE_MISSING", `${uri} does not exist.`);
-      return parseSchemaFile(json);
-    });
+    return cached(this.schemas, id, async () => parseSchemaFile(await this.schemaFile(id)));
+  }
+
+  schemaUri(id: number): string {
+    return joinUri(this.folder, "schema", `schema-${id}`);
+  }
+
+  async schemaFile(id: number): Promise<MetadataJson> {
+    const json = await this.readJson(this.schemaUri(id));
+    if (json === undefined) throw new TrawlError("FILE_MISSING", `${this.schemaUri(id)} does not exist.`);
+    return json;
   }
 
   pinOf(id: number): Pin {

@@ -1,4 +1,4 @@
-import { objectOfJson } from "../../../formats/json-object.ts";
+import { asObject, objectOfJson } from "../../../formats/json-object.ts";
 import { bufferOf } from "../../../shared/columns/column.ts";
 import { corruptData, ignoring, notSupported, type TrawlError } from "../../../shared/runtime/errors.ts";
 import type { Storage } from "../../../shared/storage/storage.ts";
@@ -10,6 +10,8 @@ export class MetadataJson {
   constructor(
     value: unknown,
     readonly origin: string,
+    /** The text that it was parsed from, and the keys that lead to it there. */
+    private readonly source?: { readonly text: string; readonly path: readonly string[] },
   ) {
     if (typeof value !== "object" || value === null || Array.isArray(value)) throw this.damaged("an object is missing");
     this.members = value as Record<string, unknown>;
@@ -19,7 +21,7 @@ export class MetadataJson {
   static parse(text: string, origin: string): MetadataJson {
     const members = objectOfJson(text);
     if (members === undefined) throw corruptData(`${origin} is cut or damaged: it is not a JSON object.`);
-    return new MetadataJson(members, origin);
+    return new MetadataJson(members, origin, { text, path: [] });
   }
 
   has(key: string): boolean {
@@ -46,8 +48,21 @@ export class MetadataJson {
     return this.has(key) ? this.number(key) : undefined;
   }
 
+  /** With all its digits, which a double lacks for the identifier of a batch commit or for a watermark. */
+  async optionalLong(key: string): Promise<bigint | undefined> {
+    const value = this.optionalNumber(key);
+    if (value === undefined || Number.isSafeInteger(value) || this.source === undefined) {
+      return value === undefined ? undefined : BigInt(this.checked<number>(key, Number.isInteger(value)));
+    }
+    const exact = (await import("lossless-json")).parse(this.source.text, null, (digits) => digits);
+    const digits = String([...this.source.path, key].reduce((json, step) => asObject(json)?.[step], exact));
+    this.checked(key, /^-?\d{1,19}$/.test(digits));
+    return BigInt(digits);
+  }
+
   object(key: string): MetadataJson {
-    return new MetadataJson(this.checked(key, this.has(key)), this.origin);
+    const source = this.source && { ...this.source, path: [...this.source.path, key] };
+    return new MetadataJson(this.checked(key, this.has(key)), this.origin, source);
   }
 
   objects(key: string): MetadataJson[] {

@@ -1,17 +1,16 @@
 import type { Scalar } from "../../../shared/columns/values/scalar.ts";
-import { scalarToText } from "../../../shared/columns/values/text.ts";
 import { TimeZone } from "../../../shared/columns/values/time-zone.ts";
 import { cached } from "../../../shared/runtime/cached.ts";
 import { notSupported } from "../../../shared/runtime/errors.ts";
 import type { Options } from "../../../shared/runtime/options.ts";
 import { joinUri } from "../../../shared/storage/uri.ts";
-import { decodeRow, nanosPerTick } from "../model/binary-row.ts";
+import { decodeRow } from "../model/binary-row.ts";
 import { describePartition } from "../model/partition.ts";
 import { partitionFields, type TableSchema } from "../model/schema.ts";
 import { isEnabled, storedChoice } from "../model/stored-options.ts";
 import type { PaimonField } from "../model/types.ts";
 import type { PaimonUnit } from "../model/unit.ts";
-import { BLANK, javaText } from "../read/casts/java-text.ts";
+import { BLANK, internalText, javaText } from "../read/casts/java-text.ts";
 
 /** Where a table with `bucket=-2` keeps what has not been given a bucket yet. */
 export const POSTPONE_BUCKET = -2;
@@ -79,25 +78,11 @@ export class Locations {
     return BLANK.test(text) ? (this.options["partition.default-name"] ?? "__DEFAULT_PARTITION__") : text;
   }
 
-  /** Java's `toString()` of the internal value. */
   private legacyText({ name, type }: PaimonField, value: Scalar): string {
-    switch (type.root) {
-      case "DATE":
-      case "TIME":
-        return String(value);
-      case "TIMESTAMP":
-      case "TIMESTAMP_LTZ":
-        return scalarToText((value as bigint) * nanosPerTick(type.precision), { kind: "timestamp", unit: "ns" })
-          .replace(/(\.(?:\d{3})*?)(?:000)*$/, "$1")
-          .replace(/(:00)?\.$/, "");
-      case "BINARY":
-      case "VARBINARY":
-        throw notSupported(
-          `With partition.legacy-name, Java names the folders of binary partition column ${name} at random.`,
-        );
-      default:
-        return javaText(value, type, this.zone);
-    }
+    if (type.root !== "BINARY" && type.root !== "VARBINARY") return internalText(value, type, this.zone);
+    throw notSupported(
+      `With partition.legacy-name, Java names the folders of binary partition column ${name} at random.`,
+    );
   }
 }
 

@@ -13,10 +13,20 @@ const ALIASES: Readonly<Record<string, string>> = { INTEGER: "INT", NUMERIC: "DE
 
 /** A schema file. */
 export function parseSchemaFile(json: MetadataJson): TableSchema {
-  const version = json.version(SCHEMA_VERSION);
+  const oldDefaults = oldDefaultsOf(json);
   const schema = parseSchema(json, json.number("id"));
-  const oldDefaults = { ...(version <= 1 && { bucket: "1" }), ...(version <= 2 && { "file.format": "orc" }) };
   return { ...schema, options: { ...oldDefaults, ...schema.options } };
+}
+
+/** All the options of a schema file, with stars for the values of secrets. */
+export function shownOptions(json: MetadataJson): TableSchema["options"] {
+  const options = Object.entries({ ...oldDefaultsOf(json), ...json.textMap("options") });
+  return Object.fromEntries(options.map(([name, value]) => [name, SECRET_OPTION.test(name) ? "***" : value]));
+}
+
+function oldDefaultsOf(json: MetadataJson): TableSchema["options"] {
+  const version = json.version(SCHEMA_VERSION);
+  return { ...(version <= 1 && { bucket: "1" }), ...(version <= 2 && { "file.format": "orc" }) };
 }
 
 /** What a schema file and a REST catalog's answer have in common. */

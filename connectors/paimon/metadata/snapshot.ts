@@ -27,6 +27,8 @@ export interface Snapshot {
   readonly indexManifest?: string;
   readonly nextRowId?: number;
   readonly properties: Readonly<Record<string, string>>;
+  /** All that the file says, for what only few reads need. */
+  readonly json: MetadataJson;
 }
 
 export function parseSnapshot(json: MetadataJson, pin: Pin): Snapshot {
@@ -49,6 +51,7 @@ export function parseSnapshot(json: MetadataJson, pin: Pin): Snapshot {
     indexManifest: json.optionalText("indexManifest"),
     nextRowId: json.optionalNumber("nextRowId"),
     properties: json.textMap("properties"),
+    json,
   };
 }
 

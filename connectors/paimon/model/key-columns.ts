@@ -16,6 +16,6 @@ export function preferKeyColumn(schema: TableSchema, field: PaimonField, inFile:
   return inFile.some(({ name }) => name === key.name) ? key : field;
 }
 
-function asKeyColumn(field: PaimonField): PaimonField {
+export function asKeyColumn(field: PaimonField): PaimonField {
   return { ...field, name: `_KEY_${field.name}` };
 }

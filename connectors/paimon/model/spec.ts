@@ -25,6 +25,8 @@ export interface PaimonSpec {
   readonly filterFields?: readonly Field[];
   /** Set if the plan comes in pages. */
   readonly paging?: Paging;
+  /** The same for `$ro`. A release that does not know that table refuses a plan without `paging`. */
+  readonly readOptimizedPaging?: Paging;
 }
 
 /** How to ask a REST catalog for a table's storage credentials again. */

@@ -40,9 +40,17 @@ export interface PaimonUnit {
   readonly whereSha256?: string;
 }
 
+/** Some parts of a system table such as `$files`, which only that table's reader understands. */
+export interface SystemUnit {
+  readonly v: 3;
+  readonly system: string;
+  readonly branch: string;
+  readonly parts: readonly unknown[];
+}
+
 /** 64-bit numbers that may not fit a double are decimal text. */
 export interface UnitFile {
-  /** Its last extension names the format. */
+  /** Its extension names the format. */
   readonly uri: string;
   readonly size: number;
   readonly rowCount: number;
@@ -76,7 +84,10 @@ export function allFiles<File>({ files, before = [] }: { files: readonly File[];
   return [...files, ...before];
 }
 
-/** Undefined for a format that trawl does not read. */
-export function dataFormatOf(fileName: string): "parquet" | "orc" | "avro" | undefined {
-  return (["parquet", "orc", "avro"] as const).find((format) => fileName.endsWith(`.${format}`));
+type DataFormat = "parquet" | "orc" | "avro" | "json" | "csv";
+
+/** Undefined for a format that trawl does not read. Text has its compression as a further extension. */
+export function dataFormatOf(fileName: string): DataFormat | undefined {
+  const [, binary, text] = /\.(?:(parquet|orc|avro)|(json|csv)(?:\.\w+)?)$/.exec(fileName) ?? [];
+  return (binary ?? text) as DataFormat | undefined;
 }

@@ -110,13 +110,16 @@ function evenCuts({ min, max, runs }: Section<LocatedFile>, parts: number): Key[
 
 async function readKeys(view: BranchView, file: LocatedFile, rows: readonly number[]): Promise<Key[]> {
   const formatName = dataFormatOf(file.name);
-  if (formatName === undefined) return []; // The reader names the format when it refuses it.
+  // Text cannot be read from its middle. The reader names an unknown format when it refuses it.
+  if (formatName === undefined || formatName === "json" || formatName === "csv") return [];
   const schema = schemaOf(view, file);
   const types = keyTypes(schema).map(toDataType);
   const input = view.context.home.storage.open(file);
   try {
+    // A key that is a little off only moves a cut, and the reader reports it.
+    const ofTable = { onFarTimestamp: () => {} };
     const planned = dataFileFields(schema);
-    const data = await (await loadFormat(formatName)).open(input, { options: AS_STORED, planned });
+    const data = await (await loadFormat(formatName)).open(input, { options: AS_STORED, planned, ofTable });
     const columns = keyFields(schema).map((field) => preferKeyColumn(schema, field, data.fields).name);
     const keys: Key[] = [];
     for (const row of rows) {

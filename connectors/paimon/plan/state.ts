@@ -39,7 +39,9 @@ export async function piecesOf(
 }
 
 export function withoutHidden({ view, report }: FileFinder, live: readonly ManifestEntry[]): ManifestEntry[] {
-  const { hidesLevelZero } = view;
+  const { hidesLevelZero, onlyLevel } = view;
+  if (onlyLevel !== undefined)
+    return report.keep(live, "files below the top level", ({ file }) => file.level === onlyLevel);
   return report.keep(live, "files hidden at level 0", ({ file }) => file.level > 0 || !hidesLevelZero);
 }
 

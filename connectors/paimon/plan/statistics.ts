@@ -1,4 +1,4 @@
-import { type Column, isValid } from "../../../shared/columns/column.ts";
+import { bufferOf, type Column, isValid } from "../../../shared/columns/column.ts";
 import { type Scalar, scalarAt } from "../../../shared/columns/values/scalar.ts";
 import type { ColumnStats } from "../../../shared/predicate/predicate.ts";
 import { type DataFile, isSideFile } from "../metadata/data-file.ts";
@@ -12,6 +12,8 @@ const INTEGERS: readonly string[] = ["TINYINT", "SMALLINT", "INT", "BIGINT"];
 const ORDERED = [...INTEGERS, "BOOLEAN", "FLOAT", "DOUBLE", "DECIMAL", "DATE", "TIME", "VARCHAR"];
 /** ORC pads these or passes them through the writer's time zone, and Paimon copies its statistics. */
 const ORDERED_OUTSIDE_ORC = [...ORDERED, "CHAR", "TIMESTAMP", "TIMESTAMP_LTZ"];
+
+const NAMED_BY_PAIMON = /-[\da-f]{12}-\d+\./;
 
 /** Slot `index` of stored statistics: serialized rows of minimums and maximums, and a list of null counts. */
 export function slotStats(
@@ -100,6 +102,19 @@ function trusted(
 ): ColumnStats | undefined {
   const widened = INTEGERS.includes(stored.root) && INTEGERS.indexOf(stored.root) <= INTEGERS.indexOf(read.root);
   const slot = widened || isSameAtomicType(stored, read) ? slotStats(stats, index, stored, file.rowCount) : undefined;
-  const unordered = slot !== undefined && !ORDERED.includes(stored.root) && file.name.endsWith(".orc");
-  return unordered ? { nullCount: slot.nullCount, rowCount: slot.rowCount } : slot;
+  const unordered = !ORDERED.includes(stored.root) && file.name.endsWith(".orc");
+  return slot !== undefined && (unordered || isMisread(file, stored, slot))
+    ? { nullCount: slot.nullCount, rowCount: slot.rowCount }
+    : slot;
+}
+
+/**
+ * When Java adopts a Parquet file from Hive, it takes the file's bounds to be of the table's types. It then spells the
+ * bounds of strings that are stored as plain bytes in hexadecimal, and may mistake a scale or a unit of time.
+ */
+function isMisread({ name }: DataFile, { root }: PaimonType, { min, max }: ColumnStats): boolean {
+  if (root === "DECIMAL" || root.startsWith("TIME")) return !NAMED_BY_PAIMON.test(name);
+  const isHex = (bound: Scalar | undefined): boolean =>
+    bound instanceof Uint8Array && bound[1] === 0x78 && /^0x[\dA-F]*.?$/.test(bufferOf(bound).toString("latin1"));
+  return isHex(min) && (max === undefined || isHex(max));
 }

@@ -1,7 +1,8 @@
 import type { Options } from "../../../shared/runtime/options.ts";
 import { MAIN_BRANCH } from "../metadata/branch.ts";
 import type { Pin } from "../model/spec.ts";
-import type { SnapshotInterval } from "../table/interval.ts";
+import { storedChoice } from "../model/stored-options.ts";
+import { LATEST, type SnapshotInterval } from "../table/interval.ts";
 import type { Scope, State } from "../table/scope.ts";
 import { parseTime, versionOption } from "../table/time-travel.ts";
 
@@ -31,14 +32,26 @@ export function describeScope(scope: Scope): { version: string; pins: Pin[] } {
 /** The options that make a later scan read this same version; undefined if there are none that do. */
 export function pinningOptions(scope: Scope): Options | undefined {
   if (namesFixedVersion(scope.views[0].options)) return {};
-  return scope.kind === "states" ? pinStates(scope.states) : pinInterval(scope.interval, scope.views[0].options);
+  const { options } = scope.views[0];
+  if (scope.kind !== "states") return pinInterval(scope.interval, options);
+  const pins = pinStates(scope.states);
+  // That mode takes no version.
+  return pins && storedChoice(options, "scan.mode", "default") === "compacted-full"
+    ? { ...pins, "scan.mode": "default" }
+    : pins;
 }
 
 /** A time that is still to come names the latest snapshot, whichever that is by then. */
 function namesFixedVersion(options: Options): boolean {
   const name = versionOption(options);
   if (name === undefined || name === "latest-delta") return false;
+  if (endsInLatest(options)) return false;
   return !name.includes("timestamp") || parseTime(name, options[name].split(",").at(-1) as string) < Date.now();
+}
+
+function endsInLatest(options: Options): boolean {
+  const interval = options["incremental-between"] ?? options["incremental-between-timestamp"];
+  return interval?.split(",").at(-1)?.trim() === LATEST;
 }
 
 function pinStates(states: readonly State[]): Options | undefined {
@@ -54,6 +67,7 @@ function pinInterval(interval: SnapshotInterval, options: Options): Options {
   if (interval.kind === "empty") return {};
   const ends = "end" in interval ? [interval.start?.id ?? 0, interval.end.id] : [interval.startId, interval.endId];
   const between = { "incremental-between": ends.join() };
+  if (endsInLatest(options)) return { ...between, "incremental-between-scan-mode": interval.kind };
   if (versionOption(options) !== "latest-delta") return between;
   return { ...between, "scan.mode": "incremental", "incremental-between-scan-mode": interval.kind };
 }

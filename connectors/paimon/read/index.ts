@@ -1,8 +1,11 @@
 import { TimeZone } from "../../../shared/columns/values/time-zone.ts";
+import type { ColumnRef } from "../../../shared/predicate/predicate.ts";
+import { restrictTo } from "../../../shared/predicate/rewrite.ts";
 import { type Access, openStorage } from "../../../shared/storage/open-storage.ts";
 import type { ReadTask, SourceBatch } from "../../source.ts";
+import { fieldsInMicros } from "../model/precision.ts";
 import { hasPrimaryKey } from "../model/schema.ts";
-import { branchOf, type PaimonSpec } from "../model/spec.ts";
+import { type BranchSpec, branchOf, type PaimonSpec } from "../model/spec.ts";
 import { isEnabled } from "../model/stored-options.ts";
 import { ROW_KIND, VALUE_KIND } from "../model/system-fields.ts";
 import type { PaimonField } from "../model/types.ts";
@@ -12,6 +15,7 @@ import { readEvolved } from "./append/evolution.ts";
 import { fetchBlobs } from "./blobs/fetch.ts";
 import { checkCasts } from "./check.ts";
 import { decodeCursor, encodeCursor, type PaimonCursor } from "./cursor.ts";
+import { refuseFarTimestamps, withoutTestsAtEnds } from "./far-timestamps.ts";
 import { readDiff, readOverwrite } from "./merge/diff.ts";
 import { readMerged } from "./merge/sections.ts";
 import { comesFromFiles, outputOf, selectedFields } from "./output.ts";
@@ -39,6 +43,8 @@ export async function* readUnit(task: ReadTask<PaimonSpec, PaimonUnit>, access: 
   let pieces = READERS[task.unit.mode](scan, decodeCursor(task.cursor));
   if (MERGING.includes(task.unit.mode)) pieces = countMergeTime(scan, pieces, task.count);
   if (!scan.keepsRetractions && scan.fields.includes(VALUE_KIND)) pieces = dropRetractions(pieces, scan.fields);
+  const isRead = ({ path }: ColumnRef): boolean => scan.fields.some(({ name }) => name === path[0]);
+  pieces = refuseFarTimestamps(scan, restrictTo(scan.predicate, isRead), pieces);
   const hasBlobs = selected.some(({ type }) => type.root === "BLOB");
   if (hasBlobs && !isEnabled(scan.branch.options, "blob-as-descriptor")) pieces = fetchBlobs(scan, pieces);
   for await (const piece of pieces) {
@@ -49,12 +55,11 @@ export async function* readUnit(task: ReadTask<PaimonSpec, PaimonUnit>, access: 
 
 function scanOf(task: ReadTask<PaimonSpec, PaimonUnit>, selected: readonly PaimonField[], access: Access): UnitScan {
   const { spec, unit } = task;
-  const branch = branchOf(spec, unit);
+  const branch = withUnitsAsRead(branchOf(spec, unit));
   const zone = new TimeZone(spec.timeZone);
   const fields = selected.filter((field) => comesFromFiles(branch.schema, field));
   if (checkCasts(branch, fields, zone) && unit.mode !== "evolution") fields.push(CAST_FAILURE);
   if (hasPrimaryKey(branch.schema) && (unit.mode !== "raw" || selected.includes(ROW_KIND))) fields.push(VALUE_KIND);
-  const { predicate } = task.selection;
   return {
     unit,
     branch,
@@ -64,9 +69,19 @@ function scanOf(task: ReadTask<PaimonSpec, PaimonUnit>, selected: readonly Paimo
     zone,
     keepsRetractions: spec.auditLog,
     fields,
-    predicate,
+    predicate: withoutTestsAtEnds(task.selection.predicate),
+    farColumns: new Map(),
     inFiles: new Stopwatch(),
   };
+}
+
+/** Old files of a column that has since lost its nanoseconds are decoded without them, so that any year fits. */
+function withUnitsAsRead(branch: BranchSpec): BranchSpec {
+  const fileSchemas = branch.fileSchemas.map((old) => ({
+    ...old,
+    fields: fieldsInMicros(old.fields, branch.schema.fields),
+  }));
+  return { ...branch, fileSchemas };
 }
 
 async function* countMergeTime(

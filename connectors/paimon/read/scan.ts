@@ -23,6 +23,8 @@ export interface UnitScan {
   /** The columns that rows must bring out of their files. A stage may add its own after them. */
   readonly fields: readonly PaimonField[];
   readonly predicate: Predicate;
+  /** By field id, a file in which that column has a timestamp beyond its unit. Reading adds to it. */
+  readonly farColumns: Map<number, string>;
   /** The time in data files, which the profile does not count as merging. */
   readonly inFiles: Stopwatch;
 }

@@ -8,11 +8,24 @@ import { tableAccess } from "../catalog/table-access.ts";
 import { MAIN_BRANCH, type TableHome } from "../metadata/branch.ts";
 import type { Vending } from "../model/spec.ts";
 
-/** Those of Java's system tables that are not the audit log. */
-const SYSTEM_TABLES = new Set(
-  `aggregation_fields binlog branches buckets consumers file_key_ranges files manifests options partitions ro
-  row_tracking schemas snapshots statistics table_indexes tags`.split(/\s+/),
-);
+const METADATA_TABLES = [
+  "branches",
+  "files",
+  "manifests",
+  "options",
+  "partitions",
+  "schemas",
+  "snapshots",
+  "tags",
+] as const;
+const SYSTEM_TABLES = ["ro", ...METADATA_TABLES] as const;
+/** Java's other system tables, but for the audit log. */
+const REFUSED_TABLES =
+  "aggregation_fields binlog buckets consumers file_indexes file_key_ranges row_tracking statistics table_indexes".split(
+    " ",
+  );
+
+export type MetadataTable = (typeof METADATA_TABLES)[number];
 
 /** What follows `paimon:`, as in `db.orders$branch_fix$audit_log`. */
 export interface PaimonAddress {
@@ -30,15 +43,24 @@ export interface Located {
   readonly committer?: TableCommitter;
 }
 
+/** Takes a system table other than the audit log off the end of a source. */
+export function splitSystemTable(source: string): { source: string; system?: "ro" | MetadataTable } {
+  const [, table, name] = /^(.*)\$(\w+)\/*$/s.exec(source) ?? [];
+  if (REFUSED_TABLES.includes(name)) {
+    const known = [...SYSTEM_TABLES, "audit_log"].map((it) => `$${it}`).join(", ");
+    const hint = name === "row_tracking" ? " Ask for _ROW_ID and _SEQUENCE_NUMBER with --columns." : "";
+    throw notSupported(`The system table $${name} is not supported. trawl reads ${known}.${hint}`);
+  }
+  const system = SYSTEM_TABLES.find((known) => known === name);
+  return system === undefined ? { source } : { source: table, system };
+}
+
 export function parseAddress(source: string, options: Options): PaimonAddress {
+  const { system } = splitSystemTable(source);
+  if (system !== undefined)
+    throw invalidRequest(`The system table $${system} can only be scanned. Name the table itself.`);
   const text = source.slice("paimon:".length).replace(/(?<=[^/])\/+$/, "");
   const [, target, branch, audit] = /^(.*?)(?:\$branch_([^/$]+))?(\$audit_log)?$/s.exec(text) as (string | undefined)[];
-  const systemTable = /\$(\w+)$/.exec(text)?.[1] ?? "";
-  if (SYSTEM_TABLES.has(systemTable)) {
-    const hint =
-      "trawl ls shows snapshots, tags and branches; _ROW_ID and _SEQUENCE_NUMBER can be asked for as columns";
-    throw notSupported(`The system table $${systemTable} is not supported, only $audit_log. ${hint}.`);
-  }
   const option = options.branch?.trim() || undefined;
   if (branch !== undefined && option !== undefined && branch !== option) {
     throw invalidRequest(`The source names branch ${branch}, but the option branch names ${option}.`);

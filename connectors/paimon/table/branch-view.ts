@@ -1,9 +1,10 @@
 import { notFound, schemaMismatch, type TrawlError } from "../../../shared/runtime/errors.ts";
 import { forAll } from "../../../shared/runtime/for-all.ts";
 import { didYouMean } from "../../../shared/runtime/nearest.ts";
-import type { Options } from "../../../shared/runtime/options.ts";
+import { choiceOption, integerOption, type Options } from "../../../shared/runtime/options.ts";
 import { Branch, branchNames, MAIN_BRANCH, type TableHome } from "../metadata/branch.ts";
 import { Locations } from "../metadata/locations.ts";
+import { inMicros, orderingColumns } from "../model/precision.ts";
 import { hasPrimaryKey, type TableSchema } from "../model/schema.ts";
 import type { BranchSpec } from "../model/spec.ts";
 import { isEnabled, storedChoice } from "../model/stored-options.ts";
@@ -17,11 +18,14 @@ export interface TableContext {
   readonly home: TableHome;
   readonly requestOptions: Options;
   readonly timeZone: string;
+  /** Set for `$ro`. */
+  readonly isReadOptimized?: boolean;
 }
 
 /** One branch as a scan sees it: with one schema to read rows as, and its effective options. */
 export class BranchView implements BranchSpec {
   readonly name: string;
+  readonly schema: TableSchema;
   readonly options: Options;
   readonly locations: Locations;
   readonly fileSchemas: TableSchema[] = [];
@@ -29,11 +33,12 @@ export class BranchView implements BranchSpec {
   private constructor(
     readonly context: TableContext,
     readonly branch: Branch,
-    readonly schema: TableSchema,
+    schema: TableSchema,
     private readonly latest: TableSchema,
   ) {
     this.name = branch.name;
     this.options = effectiveOptions(storedOptionsFor(schema, latest), context.requestOptions);
+    this.schema = inRequestedUnit(schema, this.options);
     this.locations = new Locations(context.home.root, schema, this.options, context.timeZone);
     checkTableKind(this.options, String(branch));
   }
@@ -83,11 +88,25 @@ export class BranchView implements BranchSpec {
     return this.hasDeletionVectors || this.mergeEngine === "first-row";
   }
 
+  /** For `$ro` of a primary-key table, the one level that is read: the top one, which full compactions write. */
+  get onlyLevel(): number | undefined {
+    if (!this.context.isReadOptimized || !this.keyed) return undefined;
+    const levels = integerOption(this.options, "num-levels");
+    return levels === undefined ? (integerOption(this.options, "num-sorted-run.compaction-trigger") ?? 5) : levels - 1;
+  }
+
   /** In such a table, a row counts only once compaction has looked its key up. */
   get hidesLevelZero(): boolean {
     if (!this.keyed || !this.keepsOneVersion) return false;
     return !(this.hasDeletionVectors && isEnabled(this.options, "deletion-vectors.merge-on-read"));
   }
+}
+
+function inRequestedUnit(schema: TableSchema, options: Options): TableSchema {
+  if (choiceOption(options, "timestamp-unit", ["ns", "us"]) !== "us") return schema;
+  const exact = orderingColumns(schema, options);
+  const fields = schema.fields.map((it) => (exact.includes(it.name) ? it : { ...it, type: inMicros(it.type) }));
+  return { ...schema, fields };
 }
 
 /** Both branches of a scan must give rows of one shape. */

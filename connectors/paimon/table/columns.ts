@@ -32,3 +32,16 @@ export function columnsOf(views: readonly BranchView[], auditLog: boolean): Colu
   const hidden = [SNAPSHOT_ID, ...(numbersRows ? [SEQUENCE_NUMBER] : []), ...(views.every(tracksRows) ? [ROW_ID] : [])];
   return { fields, hiddenFields: hidden.filter(({ name }) => !fields.some((it) => it.name === name)).map(toField) };
 }
+
+/** The keys and stored options, for `trawl schema`. A name or a value that is not plain is quoted as JSON. */
+export function factsOf({ schema: { primaryKeys, partitionKeys, options } }: BranchView): string[] {
+  const shown = (text: string): string =>
+    /^[^\s\p{C}"]+$/u.test(text) ? text : JSON.stringify(text).replace(/[\p{C}\u2028\u2029]/gu, "?");
+  const keys = Object.entries({ "primary key": primaryKeys, "partitioned by": partitionKeys });
+  return [
+    ...keys.flatMap(([what, names]) => (names.length === 0 ? [] : [`${what}: ${names.map(shown).join(", ")}`])),
+    ...Object.keys(options)
+      .sort()
+      .map((name) => `option: ${shown(name)}=${shown(options[name])}`),
+  ];
+}

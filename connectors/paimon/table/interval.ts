@@ -21,6 +21,9 @@ type Ends =
 
 type Mode = "delta" | "changelog" | "diff" | "net";
 
+/** As the end of an interval. */
+export const LATEST = "latest";
+
 const EMPTY: SnapshotInterval = { kind: "empty" };
 
 /** Undefined unless the options ask for an incremental read. */
@@ -41,7 +44,12 @@ export async function resolveInterval(
   const ends = options[name].split(",").map((end) => end.trim());
   if (ends.length !== 2 || ends.includes("")) throw invalidOption(name, options[name], "an interval START,END");
   if (name === "incremental-between-timestamp") {
-    return betweenTimes(branch, mode, parseTime(name, ends[0]), parseTime(name, ends[1]));
+    const endMillis = ends[1] === LATEST ? Number.POSITIVE_INFINITY : parseTime(name, ends[1]);
+    return betweenTimes(branch, mode, parseTime(name, ends[0]), endMillis);
+  }
+  // A tag of that name keeps its meaning.
+  if (ends[1] === LATEST && (await branch.findTag(LATEST)) === undefined) {
+    return untilLatest(branch, options, ends[0], warnings);
   }
   const areNumbers = ends.every((end) => /^\d+$/.test(end));
   // As in Java, tags come first: tags named 1 and 5 hide those snapshots. In the net mode it is the other way round.
@@ -75,6 +83,21 @@ function modeOf(options: Options): Mode {
     choiceOption(options, "incremental-between-scan-mode", ["auto", "delta", "changelog", "diff", "net"]) ?? "auto";
   if (mode !== "auto") return mode;
   return storedChoice(options, "changelog-producer", "none") === "none" ? "delta" : "changelog";
+}
+
+/** From a snapshot id, this is read like two ids, and from a tag like two tags. */
+async function untilLatest(
+  branch: Branch,
+  options: Options,
+  start: string,
+  warnings: string[],
+): Promise<SnapshotInterval> {
+  const latest = await branch.latestSnapshot();
+  if (/^\d{1,15}$/.test(start)) return betweenIds(branch, modeOf(options), Number(start), latest?.id ?? 0, warnings);
+  const tag = await branch.findTag(start);
+  if (tag === undefined)
+    throw notFound(`In incremental-between, "${start}" is neither a snapshot id nor a tag of ${branch}.`);
+  return betweenTags(branch, options, tag, latest ?? tag, warnings);
 }
 
 async function betweenTags(

@@ -29,6 +29,7 @@ const READ_OPTIONS = [
   ...BOOLEAN_OPTIONS,
   "scan.mode",
   "scan.bucket",
+  "timestamp-unit",
   "scan.fallback-branch",
   "scan.primary-branch",
   "incremental-between-scan-mode",

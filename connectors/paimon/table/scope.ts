@@ -5,7 +5,7 @@ import { fingerprintOf, type Snapshot } from "../metadata/snapshot.ts";
 import { storedChoice } from "../model/stored-options.ts";
 import { BranchView, checkSameColumns, type TableContext } from "./branch-view.ts";
 import { resolveInterval, type SnapshotInterval, wantsPairs } from "./interval.ts";
-import { lastSnapshotAt, snapshotById, travel, versionOption } from "./time-travel.ts";
+import { lastCompaction, lastSnapshotAt, snapshotById, travel, versionOption } from "./time-travel.ts";
 
 const FINGERPRINTS = "incremental-between-fingerprints";
 
@@ -62,8 +62,9 @@ export function companionOf({ name, options }: BranchView): Companion | undefine
 }
 
 /** Time travel reads with the schema of its snapshot; a plain read, with the latest. */
-async function stateOf(view: BranchView, past: Snapshot | undefined): Promise<State> {
-  return { view: await view.withSchema(past?.schemaId), snapshot: past ?? (await view.branch.latestSnapshot()) };
+export async function stateOf(view: BranchView, past: Snapshot | undefined): Promise<State> {
+  const snapshot = past ?? (await lastCompaction(view.branch, view.options)) ?? (await view.branch.latestSnapshot());
+  return { view: await view.withSchema(past?.schemaId), snapshot };
 }
 
 /** Ids differ between branches, so Java goes by the snapshot's time, and failing that takes the first. */

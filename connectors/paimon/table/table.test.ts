@@ -40,6 +40,12 @@ test.each([
   [between("1,3", mode("DIFF")), "diff of snapshots (1, 3]"],
   [between("before,after"), "diff of snapshots (1, 3]"],
   [between("before,after", TAGS_AS_IDS), "delta of snapshots (1, 3]"],
+  [between("1,latest"), "delta of snapshots (1, 3]"],
+  [between("1,latest", mode("net")), "net of snapshots (1, 3]"],
+  [between("before,latest"), "diff of snapshots (1, 3]"],
+  [between("3,latest"), "an empty interval"],
+  [during("1970-01-02,latest"), "delta of snapshots (1, 3]"],
+  [{ "scan.mode": "compacted-full" }, "snapshot 3"],
   [between("2,2"), "an empty interval"],
   [between("9,9"), "an empty interval"],
   [between("after,after"), "an empty interval"],
@@ -66,7 +72,7 @@ test.each([
   [{ "scan.watermark": "31" }, "NOT_FOUND", /watermark of 31/],
   [{ "scan.snapshot-id": "1", "scan.tag-name": "before" }, "INVALID_REQUEST", /only one/],
   [{ "scan.mode": "latest", "scan.snapshot-id": "1" }, "INVALID_REQUEST", /does not go with/],
-  [{ "scan.mode": "compacted-full" }, "UNSUPPORTED", /compacted-full/],
+  [{ "scan.mode": "from-file-creation-time" }, "UNSUPPORTED", /from-file-creation-time/],
   [{ "incremental-to-auto-tag": "x" }, "UNSUPPORTED", /incremental-to-auto-tag/],
   [{ "table-read.sequence-number.enabled": "true" }, "INVALID_REQUEST", /_SEQUENCE_NUMBER/],
   [{ "time-zone": "Mars/Olympus" }, "INVALID_REQUEST", /IANA/],
@@ -114,6 +120,17 @@ test.each([
   const root = copyOf("orders");
   storeOptions(root, { [name]: value });
   await expect(plan(root)).rejects.toMatchObject(failure("UNSUPPORTED", new RegExp(name)));
+});
+
+test("compacted-full takes only the compactions of full-compaction.delta-commits", async () => {
+  const root = copyOf("five-keys");
+  for (const id of [1, 2])
+    editJson(join(root, `snapshot/snapshot-${id}`), { commitKind: "COMPACT", commitIdentifier: id + 3 });
+  editJson(join(root, "snapshot/snapshot-3"), { commitKind: "APPEND" });
+  const options = { "scan.mode": "compacted-full" };
+  expect((await plan(root, { options })).version).toBe("snapshot 2");
+  storeOptions(root, { "full-compaction.delta-commits": "2" });
+  expect((await plan(root, { options })).version).toBe("snapshot 1");
 });
 
 test("a stored version applies until the request names another", async () => {
@@ -179,6 +196,6 @@ describe("addresses", () => {
   });
 
   test("other system tables are refused by name", async () => {
-    await expect(plan(`${table("orders")}$files`)).rejects.toMatchObject(failure("UNSUPPORTED", /\$files/));
+    await expect(plan(`${table("orders")}$binlog`)).rejects.toMatchObject(failure("UNSUPPORTED", /\$binlog/));
   });
 });

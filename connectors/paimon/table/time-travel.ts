@@ -10,12 +10,15 @@ import { VERSION_OPTIONS } from "./options.ts";
 
 type VersionOption = (typeof VERSION_OPTIONS)[number];
 
+const BATCH_COMMIT = 2n ** 63n - 1n;
+
 /** The version options that each `scan.mode` goes with; none means that it takes none. */
 const SCAN_MODES: Readonly<Record<string, readonly VersionOption[]>> = {
   latest: [],
   full: [],
   "latest-full": [],
   "latest-delta": [],
+  "compacted-full": [],
   "from-snapshot": ["scan.snapshot-id", "scan.tag-name", "scan.watermark", "scan.version"],
   "from-snapshot-full": ["scan.snapshot-id"],
   "from-timestamp": ["scan.timestamp-millis", "scan.timestamp"],
@@ -115,6 +118,22 @@ async function snapshotByWatermark(branch: Branch, watermark: number): Promise<S
   const next = await (last === undefined ? branch.earliestSnapshot() : branch.findSnapshot(last.id + 1));
   if (next !== undefined && !behind(next)) return next;
   throw notFound(`${branch} has no snapshot with a watermark of ${watermark} or later.`);
+}
+
+/**
+ * For `scan.mode=compacted-full`, the last compaction, or the last full one if the table makes those regularly.
+ * Undefined in any other mode, and if there is none.
+ */
+export async function lastCompaction(branch: Branch, options: Options): Promise<Snapshot | undefined> {
+  if (storedChoice(options, "scan.mode", "default") !== "compacted-full") return undefined;
+  const every = BigInt(integerOption(options, "full-compaction.delta-commits", 1) ?? 1);
+  const latest = await branch.latestSnapshot();
+  for (let snapshot = latest; snapshot !== undefined; snapshot = await branch.findSnapshot(snapshot.id - 1)) {
+    if (snapshot.commitKind !== "COMPACT") continue;
+    const identifier = (await snapshot.json.optionalLong("commitIdentifier")) ?? BATCH_COMMIT;
+    if (identifier === BATCH_COMMIT || identifier % every === 0n) return snapshot;
+  }
+  return undefined;
 }
 
 export function lastSnapshotAt(branch: Branch, millis: number): Promise<Snapshot | undefined> {

@@ -5,6 +5,7 @@ import { designTable, type Family } from "./design.ts";
 import { History, type HistorySize } from "./history.ts";
 import { askForPairs, askQuestions } from "./questions.ts";
 import { Random } from "./random.ts";
+import { askSystemTables } from "./system-tables.ts";
 
 const FAMILIES: Family[] = [
   ...(["deduplicate", "append", "aggregation", "partial-update", "sequence-groups", "deduplicate"] as const),
@@ -50,6 +51,7 @@ export async function randomTable(
     const examiner = new Examiner(reader, table, design.tableOptions, java);
     await askQuestions(random, history, examiner);
     await askForPairs(random, history, examiner);
+    await askSystemTables(random, history, examiner);
     return { cases: examiner.cases, refusals: [...refusals, ...history.refusals] };
   }
   throw new Error(`Java rejects every design of ${table}: ${refusals.at(-1)}`);

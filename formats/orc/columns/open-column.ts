@@ -20,7 +20,7 @@ export function openColumn(column: OrcColumn, streams: StripeStreams): ColumnRea
 }
 
 function openValues(column: OrcColumn, streams: StripeStreams): ValueReader {
-  const { id, type, kind, rebase } = column;
+  const { id, type, kind, rebase, ticks } = column;
   const { tail, layout } = streams;
   const width = byteWidth(type);
   const children = column.children.map((child) => openColumn(child, streams));
@@ -58,12 +58,12 @@ function openValues(column: OrcColumn, streams: StripeStreams): ValueReader {
       });
     }
     case "timestamp":
-      if (kind === "long") break;
+      if (ticks === undefined) break;
       return timestampReader(
         streams.integers(id, "data", "signed", 8),
         streams.integers(id, "secondary", "unsigned", 8),
         {
-          unit: type.unit,
+          ticks,
           // A file that names no zone is taken as UTC, not as this machine's zone.
           zone: writerZone((kind === "timestamp" && layout.writerTimeZone) || "UTC"),
           isLegacyZone: tail.writer === "java",

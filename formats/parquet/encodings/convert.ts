@@ -3,22 +3,20 @@ import { dataViewOf, viewAs } from "../../../shared/columns/column.ts";
 import { bytesAt, kernels, memory } from "../../../shared/columns/kernels/index.ts";
 import { INPUT, OUTPUT } from "../../../shared/columns/kernels/layout.ts";
 import { byteWidth } from "../../../shared/columns/types.ts";
-import { overLimit } from "../../file-fault.ts";
 import { rebaseValues } from "../../rebase.ts";
 import { contradicted } from "../blame.ts";
+import { appendInt96 } from "../int96.ts";
 import { type LeafType, Physical } from "../leaf-type.ts";
 
 /** Appends, in their Arrow type, the `count` (at most STEP) stored values of `width` bytes each that `bytes` holds. */
 export type Converter = (bytes: Uint8Array, width: number, count: number, target: ColumnBuilder) => void;
 
 const WORD = 2 ** 32;
-const JULIAN_DAY_OF_1970 = 2_440_588n;
-const NANOSECONDS_PER_DAY = 86_400_000_000_000n;
 
 /** For the types that have a fixed width in Arrow. */
-export function converterFor({ physical, storedWidth, type, rebase, storesMillis }: LeafType): Converter {
+export function converterFor({ physical, storedWidth, type, rebase, storesMillis, int96 }: LeafType): Converter {
   let write: Converter = copy;
-  if (physical === Physical.INT96) write = fromInt96;
+  if (int96) write = (bytes, _width, count, target) => appendInt96(int96, bytes, count, target);
   else if (storesMillis) write = toSeconds;
   else if (type.kind === "decimal") write = toDecimal(physical >= Physical.BYTE_ARRAY);
   else if (byteWidth(type) < storedWidth) write = narrowInteger;
@@ -102,19 +100,5 @@ function resizeIntegers(
     for (let byte = size; byte < width; byte++) {
       if (bytes[lowest + byte * step] !== sign) throw new Error("a decimal is too large for its type");
     }
-  }
-}
-
-/** Nanoseconds of the day, then a Julian day. */
-function fromInt96(bytes: Uint8Array, _width: number, count: number, target: ColumnBuilder): void {
-  const source = dataViewOf(bytes);
-  const { view, length } = target;
-  for (let i = 0; i < count; i++) {
-    const day = BigInt(source.getInt32(i * 12 + 8, true)) - JULIAN_DAY_OF_1970;
-    const nanoseconds = day * NANOSECONDS_PER_DAY + source.getBigInt64(i * 12, true);
-    if (BigInt.asIntN(64, nanoseconds) !== nanoseconds) {
-      throw overLimit("an INT96 timestamp lies outside the years 1677 to 2262, which nanoseconds can express");
-    }
-    view.setBigInt64((length + i) * 8, nanoseconds, true);
   }
 }

@@ -47,9 +47,16 @@ function childrenOf(parent: Table, vector: number, isOwn: boolean, isEntry = fal
     const isStruct = field.byte(FIELD.typeKind) === KIND.struct;
     return {
       refine: (type) => refine(type, field, isOwn),
+      timestampUnit: timestampUnitOf(field),
       child: (type, ...place) => ((type.kind === "struct") === isStruct ? child(type, ...place) : undefined),
     };
   };
+}
+
+function timestampUnitOf(field: Table): TimeUnit | undefined {
+  return field.byte(FIELD.typeKind) === KIND.timestamp
+    ? UNITS[field.table(FIELD.type)?.short(TYPE.unit) ?? 0]
+    : undefined;
 }
 
 /** True of most fields, which then cost little in a file of many columns. */

@@ -1,4 +1,4 @@
-import type { DataType } from "../../../shared/columns/types.ts";
+import type { DataType, TimeUnit } from "../../../shared/columns/types.ts";
 import { TimeZone } from "../../../shared/columns/values/time-zone.ts";
 
 /** What a writer says of one field in the footer's metadata. Nothing vouches for it, so it may be stale or false. */
@@ -7,6 +7,8 @@ export interface Hint {
   refine(stored: DataType): DataType;
   /** Why no reader can know what the values of this leaf mean. */
   readonly unknown?: string;
+  /** The unit that the writer held a timestamp in. */
+  readonly timestampUnit?: TimeUnit;
   /** For a child of the stored type, as `childFields` lists them. */
   child(parent: DataType, index: number, name: string): Hint | undefined;
 }

@@ -125,7 +125,7 @@ for version in ("V1", "V2"):
 pl.from_arrow(portable.drop_columns("map")).write_parquet(folder / "polars.parquet")
 
 write("int96", table.select(["local"]), use_deprecated_int96_timestamps=True)
-write("int96-year-9999", pa.table({"at": pa.array([253402214400], pa.timestamp("s"))}), use_deprecated_int96_timestamps=True)
+write("int96-year-9999", pa.table({"at": pa.array([253402214400], pa.timestamp("s"))}), use_deprecated_int96_timestamps=True, store_schema=False)
 for name, dictionary in (("plain", False), ("dictionary", True)):
     halves = pa.array([b"\xc3", b"\xa9"]).view(pa.string())  # Valid only when joined.
     write(f"not-utf8-{name}", pa.table({"name": halves}), use_dictionary=dictionary)

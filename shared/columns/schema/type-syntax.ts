@@ -58,7 +58,7 @@ function spelled<const Meaning>(meaning: Meaning, ...names: string[]): [string, 
   return names.map((name) => [name, meaning]);
 }
 
-const TOKEN = /`(?:[^`]|``)*`|"(?:[^"]|"")*"|'(?:[^']|'')*'|[\p{L}\p{M}\p{N}_$@.-]+|\S/gu;
+const TOKEN = /-- .*|`(?:[^`]|``)*`|"(?:[^"]|"")*"|'(?:[^']|'')*'|[\p{L}\p{M}\p{N}_$@.-]+|\S/gu;
 const STEP = /`(?:[^`]|``)*`|"(?:[^"]|"")*"|[\p{L}\p{M}\p{N}_$@-]+/u.source;
 const PATH = new RegExp(`^(?:${STEP})(?:\\.(?:${STEP}))*`, "u");
 
@@ -89,7 +89,7 @@ class TypeParser {
     private readonly text: string,
     private readonly forBson: boolean,
   ) {
-    this.tokens = [...text.matchAll(TOKEN)];
+    this.tokens = [...text.matchAll(TOKEN)].filter(([token]) => !token.startsWith("-- "));
   }
 
   schema(): Field[] {

@@ -19,11 +19,12 @@ export async function* planRest(
   access: Access,
 ): AsyncGenerator<UnitPage<PaimonUnit>> {
   const cursor = rest as PageCursor;
-  const { paging } = spec;
+  const paging = spec.paging ?? spec.readOptimizedPaging;
   if (cursor.v !== 1 || paging === undefined) throw notSupported("A newer trawl began this Paimon plan.");
   const storage = openStorage(tableAccess(access, spec));
   const home = { root: spec.root, storage, authority: authorityOf(spec) };
-  const context = { home, requestOptions: access.options, timeZone: spec.timeZone };
+  const isReadOptimized = spec.readOptimizedPaging !== undefined;
+  const context = { home, requestOptions: access.options, timeZone: spec.timeZone, isReadOptimized };
   const stateOf = async ({ branch, snapshot }: PinnedState): Promise<PagedState> => {
     const newView = (): Promise<BranchView> => BranchView.open(context, branch);
     const finder = new FileFinder(await newView(), selection.predicate, new Report());

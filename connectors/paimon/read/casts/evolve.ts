@@ -29,7 +29,7 @@ export interface Conversion {
   /** Whether CHAR values were padded by the format, as in ORC. Java reads those without trailing spaces. */
   readonly paddedChars: boolean;
   /** The error for a file whose column does not have the shape that its schema gives it. */
-  misfit(): TrawlError;
+  misfit(how?: string): TrawlError;
 }
 
 /** From a column as it was decoded, through the type that it was written with, to the type that is read. */
@@ -110,7 +110,8 @@ function rowConverter(
     const [old] = sameId(written, field);
     if (old === undefined) return nullCaster(toDataType(field.type));
     const index = decoded.fields.findIndex(({ name }) => name === old.name);
-    if (index < 0) throw how.misfit();
+    if (index < 0 && !old.type.nullable) throw how.misfit(`without its field ${old.name}`);
+    if (index < 0) return nullCaster(toDataType(field.type));
     const convert = converter(decoded.fields[index].type, old.type, field.type, how);
     return (column, onFailure) => convert(column.children[index], onFailure);
   });
@@ -148,7 +149,7 @@ function entriesConverter(
 
 function leaf(decoded: DataType, written: PaimonType, how: Conversion): ColumnConverter {
   if (written.root === "VARIANT" && storesVariants(decoded)) return unshredder(toDataType(written));
-  const restore = restoreType(decoded, toDataType(written));
+  const restore = restoreType(decoded, toDataType(written), how.misfit);
   if (restore === undefined) throw how.misfit();
   if (written.root === "CHAR" && how.paddedChars) return withoutPadding();
   if (written.root !== "TIMESTAMP_LTZ" || !how.shiftedInstants || how.zone.isUtc) return restore;

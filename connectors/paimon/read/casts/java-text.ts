@@ -42,6 +42,26 @@ export function javaText(value: Scalar, type: PaimonType, zone: TimeZone): strin
   }
 }
 
+/** Java's `toString()` of the internal value. For bytes that is an address in memory, and this gives hexadecimal. */
+export function internalText(value: Scalar, type: PaimonType, zone: TimeZone): string {
+  if (value === null) return "null";
+  switch (type.root) {
+    case "DATE":
+    case "TIME":
+      return String(value);
+    case "TIMESTAMP":
+    case "TIMESTAMP_LTZ":
+      return scalarToText((value as bigint) * nanosPerTick(type.precision), { kind: "timestamp", unit: "ns" })
+        .replace(/(\.(?:\d{3})*?)(?:000)*$/, "$1")
+        .replace(/(:00)?\.$/, "");
+    case "BINARY":
+    case "VARBINARY":
+      return bufferOf(value as Uint8Array).toString("hex");
+    default:
+      return javaText(value, type, zone);
+  }
+}
+
 /** `Float.toString` and `Double.toString`: the fewest digits that tell the value apart, and at least two. */
 function floatText(value: number, single: boolean): string {
   if (!Number.isFinite(value)) return String(value);

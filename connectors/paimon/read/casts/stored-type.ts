@@ -1,5 +1,6 @@
+import { isInt64 } from "../../../../formats/writer-metadata.ts";
 import { ColumnBuilder } from "../../../../shared/columns/builder.ts";
-import { makeColumn, viewAs } from "../../../../shared/columns/column.ts";
+import { holdsValidUtf8, makeColumn, viewAs } from "../../../../shared/columns/column.ts";
 import { type Caster, losslessCaster, valuesCaster } from "../../../../shared/columns/compute/cast.ts";
 import { byteWidth, type DataType, TICKS_PER_SECOND, UTF8 } from "../../../../shared/columns/types.ts";
 import { floorDivide } from "../../../../shared/columns/values/numbers.ts";
@@ -8,7 +9,8 @@ import { floorDivide } from "../../../../shared/columns/values/numbers.ts";
  * From what a file format decodes to the Arrow form of the Paimon type that was stored, for types without children.
  * Formats lack some types (Avro has no short, ORC no time), and what they say of zones is not what Paimon means.
  */
-export function restoreType(decoded: DataType, stored: DataType): Caster | undefined {
+export function restoreType(decoded: DataType, stored: DataType, misfit: (how: string) => Error): Caster | undefined {
+  if (isInt64(decoded) && stored.kind === "timestamp") return fromBareTicks(stored);
   if (decoded.kind === "timestamp" && stored.kind === "timestamp") {
     const factor = TICKS_PER_SECOND[decoded.unit] / TICKS_PER_SECOND[stored.unit];
     return factor > 1n ? coarsen(stored, factor) : losslessCaster({ ...stored, unit: decoded.unit }, stored);
@@ -18,6 +20,7 @@ export function restoreType(decoded: DataType, stored: DataType): Caster | undef
     if (stored.kind === "int" && stored.bits < 32) return narrow(stored);
   }
   if (decoded.kind === "utf8" && stored.kind === "binary") return relabel(stored);
+  if (decoded.kind === "binary" && stored.kind === "utf8") return checkedText(misfit);
   return losslessCaster(decoded, stored);
 }
 
@@ -33,6 +36,22 @@ export function withoutPadding(): Caster {
     }
     const { offsets: ends, values: text } = builder.finish();
     return makeColumn(UTF8, column.length, { ...column, offsets: ends, values: text });
+  };
+}
+
+/** Paimon's early releases stored Parquet timestamps with no unit. Java goes by the column's precision. */
+function fromBareTicks(stored: DataType & { kind: "timestamp" }): Caster | undefined {
+  const bare: DataType = { ...stored, unit: stored.unit === "us" ? "us" : "ms" };
+  const [label, rescale] = [relabel(bare), stored.unit === "s" ? coarsen(stored, 1000n) : losslessCaster(bare, stored)];
+  return rescale && ((column) => rescale(label(column)));
+}
+
+/** Impala and early Hive do not mark their strings as text. */
+function checkedText(misfit: (how: string) => Error): Caster {
+  return (column) => {
+    const text = makeColumn(UTF8, column.length, column);
+    if (!holdsValidUtf8(text)) throw misfit("as bytes, of which some are not UTF-8");
+    return text;
   };
 }
 

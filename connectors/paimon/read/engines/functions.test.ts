@@ -102,3 +102,11 @@ test("a sequence group removes the row whichever columns are selected", async ()
   expect(await read(4n)).toEqual([{ k: 1n }]);
   expect(await read(5n)).toEqual([]);
 });
+
+test.each([
+  ["hll_sketch", "UNSUPPORTED", /several values in the column v.*compact/],
+  ["rbm32", "CORRUPT_DATA", /column v is merged with rbm32/],
+])("two values that %s cannot merge are refused", async (name, code, message) => {
+  const merging = aggregate(name, type("VARBINARY", { length: 9 }), [add(Buffer.of(7)), add(Buffer.of(7))]);
+  await expect(merging).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
+});

@@ -6,6 +6,7 @@ import { isEnabled } from "../../model/stored-options.ts";
 import type { PaimonField, PaimonType } from "../../model/types.ts";
 import { type Accumulator, ChoosingAccumulator, type Rule, ScalarAccumulator, type Values } from "./accumulators.ts";
 import { arithmetic } from "./arithmetic.ts";
+import { rbm32, rbm64, sketch } from "./bitmaps/rules.ts";
 import { refusedRetraction } from "./choose.ts";
 import {
   type CollectionRule,
@@ -47,6 +48,10 @@ const COLLECTING = new Map<string, [Root, (options: Options, field: PaimonField)
   ["merge_map_with_keytime", ["MAP", mergeMapWithKeyTime]],
   ["nested_update", ["ARRAY", nestedUpdate]],
   ["nested_partial_update", ["ARRAY", nestedPartialUpdate]],
+  ["rbm32", ["VARBINARY", rbm32]],
+  ["rbm64", ["VARBINARY", rbm64]],
+  ["hll_sketch", ["VARBINARY", sketch("hll_sketch")]],
+  ["theta_sketch", ["VARBINARY", sketch("theta_sketch")]],
 ]);
 
 /** Refuses a function that trawl lacks, or that does not fit the column's type. */

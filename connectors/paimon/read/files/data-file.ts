@@ -1,18 +1,15 @@
 import type { FilePosition, FormatBatch, FormatFile } from "../../../../formats/format.ts";
-import { type FormatName, loadFormat } from "../../../../formats/registry.ts";
 import type { RowSpan } from "../../../../formats/row-spans.ts";
-import { AS_STORED } from "../../../../formats/writer-metadata.ts";
 import { ALWAYS, type Predicate } from "../../../../shared/predicate/predicate.ts";
-import { corruptData, notSupported, type TrawlError } from "../../../../shared/runtime/errors.ts";
+import { corruptData, type TrawlError } from "../../../../shared/runtime/errors.ts";
 import type { InputFile } from "../../../../shared/storage/storage.ts";
-import { dataFileFields } from "../../model/key-columns.ts";
-import { schemaOf } from "../../model/spec.ts";
 import type { PaimonField } from "../../model/types.ts";
 import { dataFormatOf, type UnitFile } from "../../model/unit.ts";
 import type { PickedRows } from "../rows.ts";
 import type { UnitScan } from "../scan.ts";
 import { type DeletionVector, readDeletionVector } from "./deletion-vector.ts";
 import { StoredColumns } from "./file-columns.ts";
+import { openContents } from "./open-contents.ts";
 import { pushInto } from "./pushdown.ts";
 
 export interface FileRequest {
@@ -31,7 +28,7 @@ export interface FileRequest {
 /** Physical rows, of which those that the deletion vector leaves are picked. */
 export type FileRows = FormatBatch & PickedRows;
 
-/** One Parquet, ORC or Avro file of a table, read in the columns and types of the scan's schema. */
+/** One data file of a table, read in the columns and types of the scan's schema. */
 export class DataFileReader {
   private constructor(
     private readonly scan: UnitScan,
@@ -44,13 +41,10 @@ export class DataFileReader {
   /** The caller closes the result. */
   static open(scan: UnitScan, file: UnitFile): Promise<DataFileReader> {
     return scan.inFiles.time(async () => {
-      const format = await loadFormat(formatOf(file));
       const deletions = file.deletionVector && (await readDeletionVector(scan.storage, file.deletionVector));
       const input = scan.storage.open({ uri: file.uri, size: file.size });
       try {
-        // ORC does not store the unit of its timestamps, and nanoseconds do not reach far enough for coarser ones.
-        const planned = dataFileFields(schemaOf(scan.branch, file));
-        const contents = await format.open(input, { options: AS_STORED, planned });
+        const contents = await openContents(scan, file, input);
         return new DataFileReader(scan, file, input, contents, deletions);
       } catch (error) {
         input.close();
@@ -79,7 +73,8 @@ export class DataFileReader {
     }
     const end = stopsEarly ? endRow : file.rowCount;
     // Only Parquet and ORC skip rows for a predicate, and both can tell from their footers whether a row exists.
-    const maySkip = (predicate ?? candidates) !== undefined && formatOf(file) !== "avro";
+    const maySkip =
+      (predicate ?? candidates) !== undefined && ["parquet", "orc"].includes(dataFormatOf(file.uri) ?? "");
     if (reached < end && !(maySkip && (await this.hasRow(end - 1)))) throw this.miscounted("fewer");
   }
 
@@ -96,11 +91,4 @@ export class DataFileReader {
     const { uri, rowCount } = this.file;
     return corruptData(`${uri} has ${how} rows than the ${rowCount} that its manifest says.`);
   }
-}
-
-function formatOf({ uri }: UnitFile): FormatName {
-  const format = dataFormatOf(uri);
-  if (format !== undefined) return format;
-  const extension = uri.slice(uri.lastIndexOf(".") + 1);
-  throw notSupported(`${uri} is in the format "${extension}"; trawl reads Parquet, ORC and Avro tables.`);
 }

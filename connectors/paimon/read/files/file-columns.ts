@@ -1,6 +1,7 @@
 import type { FormatBatch } from "../../../../formats/format.ts";
 import { ColumnBuilder } from "../../../../shared/columns/builder.ts";
 import { type Batch, type Column, isValid, viewAs } from "../../../../shared/columns/column.ts";
+import { formatType } from "../../../../shared/columns/schema/format-type.ts";
 import { type Field, INT64, UTF8 } from "../../../../shared/columns/types.ts";
 import { ConstantColumn, columnOf } from "../../../../shared/columns/values/scalar.ts";
 import { corruptData, schemaMismatch, type TrawlError } from "../../../../shared/runtime/errors.ts";
@@ -53,9 +54,11 @@ export class StoredColumns {
       return this.sequenceFromManifest ? constant(field, BigInt(file.maxSequence)) : this.stored(field, field);
     }
     const written = fieldToRead(this.scan, file, field, this.decodedFields);
-    // BLOB and vector columns may lie in files of their own, even where this file does not list its columns.
-    const isElsewhere = ["BLOB", "VECTOR"].includes(field.type.root) && !this.has(written);
-    return written && !isElsewhere ? this.stored(written, field) : constant(field, null);
+    if (written === undefined) return constant(field, null);
+    // BLOB and vector columns may lie in files of their own, even where this file does not list its columns. A file
+    // that was adopted from Hive lacks the columns that were added after it was written.
+    const mayLack = written.type.nullable || ["BLOB", "VECTOR"].includes(field.type.root);
+    return mayLack && !this.has(written) ? constant(field, null) : this.stored(written, field);
   }
 
   private has(field: PaimonField | undefined): boolean {
@@ -64,12 +67,11 @@ export class StoredColumns {
 
   private stored(written: PaimonField, wanted: PaimonField): ColumnSource {
     const { scan, file } = this;
-    const misfit = (): TrawlError =>
-      corruptData(
-        `${file.uri} lacks the ${written.type.root} column ${written.name} that schema ${file.schemaId} gives it.`,
-      );
+    const promised = `the ${written.type.root} column ${written.name} that schema ${file.schemaId} gives it`;
     const decoded = this.decodedFields.find(({ name }) => name === written.name);
-    if (decoded === undefined) throw misfit();
+    if (decoded === undefined) throw corruptData(`${file.uri} lacks ${promised}.`);
+    const misfit = (how = `as ${formatType(decoded.type)}, which is not that type`): TrawlError =>
+      corruptData(`${file.uri} stores ${promised} ${how}.`);
     const how = { zone: scan.zone, shiftedInstants: hasShiftedInstants(scan, file), paddedChars: isOrc(file), misfit };
     const convert = converter(decoded.type, written.type, wanted.type, how);
     const index = this.names.push(written.name) - 1;

@@ -64,6 +64,11 @@ export function checkKeyedTable(schema: TableSchema, table: string): void {
   if (stray !== undefined) {
     throw invalidRequest(`bucket-key names ${stray.name}, but takes only key columns that are not in partition-by.`);
   }
+  // A load would leave versions that trawl can neither compact nor read.
+  const sketch = Object.keys(options).find(
+    (name) => /aggregate-function$/.test(name) && /_sketch$/.test(options[name]),
+  );
+  if (sketch !== undefined) throw notSupported(`The table has ${sketch}=${options[sketch]}, which trawl cannot merge.`);
   // This refuses an aggregate function that trawl lacks.
   createEngine({ name: "", schema, fileSchemas: [], options }, [...fields, SEQUENCE_NUMBER, VALUE_KIND]);
 }

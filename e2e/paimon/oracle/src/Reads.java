@@ -15,6 +15,7 @@ import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.table.source.Split;
 import org.apache.paimon.table.system.AuditLogTable;
+import org.apache.paimon.table.system.SystemTableLoader;
 import org.apache.paimon.types.RowType;
 import org.apache.paimon.utils.InstantiationUtil;
 
@@ -33,6 +34,7 @@ final class Reads {
         FileStoreTable stored = command.table();
         Table table = command.flag("auditLog") ? new AuditLogTable(stored) : stored;
         if (command.flag("rowIds")) table = withRowIds.apply(stored);
+        if (command.has("system")) table = SystemTableLoader.load(command.text("system"), stored);
         RowType type = table.rowType();
         Predicate filter = command.has("filter") ? predicate(command.get("filter"), type) : null;
         ReadBuilder builder = table.newReadBuilder();

@@ -1,11 +1,14 @@
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import org.apache.paimon.Snapshot;
 import org.apache.paimon.append.dataevolution.DataEvolutionCompactCoordinator;
 import org.apache.paimon.append.dataevolution.DataEvolutionCompactTask;
+import org.apache.paimon.data.BinaryRow;
 import org.apache.paimon.data.BinaryVector;
 import org.apache.paimon.data.Blob;
 import org.apache.paimon.data.BlobData;
@@ -17,12 +20,15 @@ import org.apache.paimon.deletionvectors.Bitmap64DeletionVector;
 import org.apache.paimon.deletionvectors.BitmapDeletionVector;
 import org.apache.paimon.deletionvectors.DeletionVector;
 import org.apache.paimon.deletionvectors.append.BaseAppendDeleteFileMaintainer;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.index.IndexFileMeta;
 import org.apache.paimon.io.CompactIncrement;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.io.DataIncrement;
 import org.apache.paimon.manifest.FileKind;
 import org.apache.paimon.manifest.IndexManifestEntry;
+import org.apache.paimon.migrate.FileMetaUtils;
+import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.query.LocalTableQuery;
 import org.apache.paimon.table.sink.CommitMessage;
@@ -33,6 +39,8 @@ import org.apache.paimon.table.source.IncrementalSplit;
 import org.apache.paimon.table.source.Split;
 import org.apache.paimon.table.source.SplitSerializer;
 import org.apache.paimon.types.DataTypes;
+import org.apache.paimon.utils.RoaringBitmap32;
+import org.apache.paimon.utils.RoaringBitmap64;
 
 /** What needs Paimon 2.0: newer types, framed splits, and today's ways to delete from and compact an append table. */
 final class Since20 {
@@ -44,6 +52,8 @@ final class Since20 {
                 vector -> Values.spellArray((InternalArray) vector, DataTypes.FLOAT())));
         Values.NEWER_TYPES.put("VARIANT", new Values.Spelling(
                 json -> GenericVariant.fromJson(json.toString()), variant -> spellVariant((Variant) variant)));
+        Values.parseBitmap = Since20::parseBitmap;
+        Writes.add("adopt", Since20::adopt);
         Reads.framed = SplitSerializer::serialize;
         Reads.earlierSide = Since20::earlierSide;
         Oracle.COMMANDS.put("lookup", Since20::lookup);
@@ -67,6 +77,33 @@ final class Since20 {
             }
         }
         return Map.of("rows", rows);
+    }
+
+    /** `{"rbm32": runs}` or `{"rbm64": runs}`, where a run is its first value and its length. */
+    private static byte[] parseBitmap(JsonNode json) {
+        boolean isWide = json.has("rbm64");
+        RoaringBitmap32 narrow = new RoaringBitmap32();
+        RoaringBitmap64 wide = new RoaringBitmap64();
+        for (JsonNode run : json.get(isWide ? "rbm64" : "rbm32")) {
+            for (long value = run.get(0).asLong(); value < run.get(0).asLong() + run.get(1).asLong(); value++) {
+                if (isWide) wide.add(value);
+                else narrow.add((int) value);
+            }
+        }
+        try {
+            return isWide ? wide.serialize() : narrow.serialize();
+        } catch (IOException impossible) {
+            throw new AssertionError(impossible);
+        }
+    }
+
+    private static void adopt(Json command) throws Exception {
+        FileStoreTable table = command.table();
+        Path bucket = table.store().pathFactory().bucketPath(BinaryRow.EMPTY_ROW, 0);
+        table.fileIO().mkdirs(bucket);
+        List<DataFileMeta> files = FileMetaUtils.construct(table.fileIO(), table.coreOptions().formatType(),
+                command.text("folder"), table, file -> true, bucket, new HashMap<>());
+        Writes.commit(table, List.of(FileMetaUtils.createCommitMessage(BinaryRow.EMPTY_ROW, -1, files)));
     }
 
     /** A diff from nothing to the files of a diff's start, which gives the rows that Java compared with. */

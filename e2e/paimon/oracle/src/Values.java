@@ -41,6 +41,9 @@ final class Values {
     /** By type name; filled by the releases that have more types. */
     static final Map<String, Spelling> NEWER_TYPES = new HashMap<>();
 
+    /** Set by the releases that have both kinds of bitmap. */
+    static Function<JsonNode, byte[]> parseBitmap;
+
     static Object parse(JsonNode json, DataType type) {
         if (json.isNull() || json.isMissingNode()) return null;
         String text = json.asText();
@@ -72,9 +75,10 @@ final class Values {
         return GenericRow.of(type.getFields().stream().map(f -> parse(json.path(f.name()), f.type())).toArray());
     }
 
-    /** Hexadecimal, or `{"repeat": text, "times": n}` for a large value. */
+    /** Hexadecimal, `{"repeat": text, "times": n}` for a large value, or a bitmap. */
     static byte[] parseBytes(JsonNode json) {
         if (json.isTextual()) return HexFormat.of().parseHex(json.asText().substring("0x".length()));
+        if (!json.has("repeat")) return parseBitmap.apply(json);
         return json.get("repeat").asText().repeat(json.get("times").asInt()).getBytes(StandardCharsets.UTF_8);
     }
 

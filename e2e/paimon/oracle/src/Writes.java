@@ -1,3 +1,4 @@
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -33,7 +34,7 @@ final class Writes {
         add("write", Writes::write);
         add("compact", Writes::compact);
         add("alter", command -> Json.catalog().alterTable(command.identifier(), schemaChange.apply(command), false));
-        add("tag", command -> command.table().createTag(command.text("name")));
+        add("tag", Writes::tag);
         add("branch", command -> command.table().createBranch(command.text("name"), command.text("tag")));
         add("expire", Writes::expire);
     }
@@ -105,6 +106,11 @@ final class Writes {
 
     static List<DataSplit> dataSplits(FileStoreTable table) {
         return table.newSnapshotReader().read().dataSplits();
+    }
+
+    private static void tag(Json command) throws Exception {
+        if (!command.has("retainedMillis")) command.table().createTag(command.text("name"));
+        else command.table().createTag(command.text("name"), Duration.ofMillis(command.number("retainedMillis")));
     }
 
     private static void expire(Json command) throws Exception {
