@@ -7,7 +7,7 @@ import { mayCollate } from "../server/catalog.ts";
 import type { MongoSpec, MongoUnit } from "../spec.ts";
 import type { Survey } from "../survey.ts";
 import { namespaceOf } from "../uri.ts";
-import { resumeOf } from "./by-ranges.ts";
+import { isOrderly, resumeOf } from "./by-ranges.ts";
 import { indexesFor, type UsedIndex } from "./explain.ts";
 import type { Planning } from "./opened.ts";
 import { encodeFilter, fitsCommand, MEBIBYTE, unitCount } from "./sizing.ts";
@@ -19,14 +19,19 @@ const MAX_SHARE = 1 / 3;
 const FEW_DOCUMENTS = 1000;
 /** Counting more would delay the first row too long. */
 const MAX_DOCUMENTS = 20_000_000;
+/** A view does not tell its size, and its matches are spooled. */
+const MAX_DOCUMENTS_OF_VIEW = 100_000;
 /** The server sorts a unit before its first reply, and on disk above 100 MB. */
 const MAX_SORTED_BYTES = 512 * MEBIBYTE;
 
 /** Undefined if reading along `_id` is as good. */
 export async function planByIndex(planning: Planning): Promise<Plan<MongoSpec, MongoUnit> | undefined> {
   const { uri, survey, options, selection, size } = planning;
-  const resume = resumeOf(planning);
-  if (!options.pushdown || (resume !== "key" && resume !== "repeated key")) return undefined;
+  const usual = resumeOf(planning);
+  // The order of a view follows the index, which the server may choose otherwise for the next attempt.
+  const isView = survey.namespace.kind === "view" && !planning.spec.isSharded && isOrderly(survey.namespace);
+  const resume = isView ? "spool" : usual;
+  if (!options.pushdown || (!isView && usual !== "key" && usual !== "repeated key")) return undefined;
   const rules = { fields: selection.fields, mismatch: options.mismatch, mayCollate: mayCollate(survey.namespace) };
   const conjuncts = conjunctsFor(selection.predicate, rules);
   const isOnlyId = conjuncts.every(({ kinds }) => [...kinds.keys()].every((path) => path === "_id"));
@@ -38,7 +43,10 @@ export async function planByIndex(planning: Planning): Promise<Plan<MongoSpec, M
   const serves = ({ kinds }: Conjunct): boolean =>
     indexes.some(({ paths, isPartial }) => isPartial || paths.some((path) => kinds.has(path)));
   const [indexed, others] = [conjuncts.filter(serves), conjuncts.filter((conjunct) => !serves(conjunct))];
-  const most = mostWorthIndex(planning);
+  if (indexed.length === 0) return undefined;
+  const most = isView
+    ? Math.min(MAX_DOCUMENTS_OF_VIEW, FEW_DOCUMENTS + (selection.limit ?? Infinity))
+    : mostWorthIndex(planning);
   const documents = await survey.count(queryOf(indexed), most + 1);
   if (documents > most) return undefined;
 
@@ -49,7 +57,10 @@ export async function planByIndex(planning: Planning): Promise<Plan<MongoSpec, M
   // together, but on shards they may also be two documents.
   const isStill = time.snapshot !== undefined && !time.outlastsSnapshot;
   if (!isStill && planning.spec.isSharded) return undefined;
-  const parts = isStill && wanted > 1 ? await cutMatches(survey, indexes, indexed, documents, wanted) : [];
+  // A view has no key by which to notice that, but nothing moves within a single value of an index.
+  const isOneValue = indexes.length === 1 && indexes[0].paths.every((path) => hasEquality(indexed, path));
+  if (!isStill && isView && !isOneValue) return undefined;
+  const parts = isStill && wanted > 1 && !isView ? await cutMatches(survey, indexes, indexed, documents, wanted) : [];
   const unitBytes = Math.ceil(bytes / Math.max(parts.length, 1));
   if (unitBytes > MAX_SORTED_BYTES) return undefined;
 
@@ -65,11 +76,15 @@ export async function planByIndex(planning: Planning): Promise<Plan<MongoSpec, M
     ...time,
     v: 2,
     resume,
-    usesIndex: true,
+    usesIndex: isView ? undefined : true,
     filter: encodeFilter(allOf([queryOf(indexed), withMisfits(others)])),
     projection: projectedNames(selection.fields),
   };
   return { spec, units, version, warnings, counts: { "documents found by index": documents } };
+}
+
+function hasEquality(conjuncts: readonly Conjunct[], path: string): boolean {
+  return conjuncts.some(({ kinds, isEquality }) => isEquality && kinds.has(path));
 }
 
 function queryOf(conjuncts: readonly Conjunct[]): Document {
@@ -93,7 +108,7 @@ async function cutMatches(
   documents: number,
   count: number,
 ): Promise<Document[]> {
-  const path = index.paths.find((name) => !indexed.some(({ kinds, isEquality }) => isEquality && kinds.has(name)));
+  const path = index.paths.find((name) => !hasEquality(indexed, name));
   if (others.length > 0 || !index.isOrdered || path === undefined) return [];
   const bounds = await survey.valuesAlong(path, queryOf(indexed), Math.ceil(documents / count), count - 1);
   if (bounds.length === 0) return [];

@@ -3,7 +3,7 @@ import type { Plan, PlannedUnit } from "../../source.ts";
 import { countNamedIds, type OrderField, projectedNames, pushedFilter } from "../pushdown.ts";
 import { idField } from "../schema/choose.ts";
 import { kindOf } from "../schema/mapping.ts";
-import { hasKey, mayCollate } from "../server/catalog.ts";
+import { hasKey, mayCollate, type Namespace } from "../server/catalog.ts";
 import type { MongoSpec, MongoUnit, Resume } from "../spec.ts";
 import { namespaceOf } from "../uri.ts";
 import { type Planning, WIRE_VERSION } from "./opened.ts";
@@ -48,9 +48,13 @@ export function resumeOf({ survey: { namespace }, options, spec: { isSharded }, 
   if (hasKey(namespace) && !isSharded) return "key";
   // Under a collation only the server knows which `_id`s of two shards are the same.
   if (hasKey(namespace) && !mayCollate(namespace)) return "repeated key";
-  const stages: object[] | undefined = namespace.kind === "view" ? namespace.options?.pipeline : [];
-  const isOrderly = !isSharded && stages?.every((stage) => ORDERLY_STAGES.test(Object.keys(stage)[0]));
-  return options.resume ?? (isOrderly || selection.limit !== undefined ? "replay" : "spool");
+  const mayReplay = (!isSharded && isOrderly(namespace)) || selection.limit !== undefined;
+  return options.resume ?? (mayReplay ? "replay" : "spool");
+}
+
+export function isOrderly({ kind, options }: Namespace): boolean {
+  const stages: object[] | undefined = kind === "view" ? options?.pipeline : [];
+  return stages?.every((stage) => ORDERLY_STAGES.test(Object.keys(stage)[0])) ?? false;
 }
 
 async function filterOf(planning: Planning): Promise<string | undefined> {

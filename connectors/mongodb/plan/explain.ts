@@ -20,8 +20,10 @@ export interface UsedIndex {
 export async function indexesFor(survey: Survey, filter: Document): Promise<UsedIndex[] | undefined> {
   const find = { find: survey.namespace.name, filter, sort: UNINDEXED_ID_ORDER };
   const reply = await survey.ask({ explain: find, verbosity: "queryPlanner" }).catch(unlessRefused);
-  const stages = stagesOf(reply?.queryPlanner);
-  if (reply === undefined || stages.some(({ stage }) => stage === "COLLSCAN")) return undefined;
+  // The plan of a view is that of a pipeline, unless all its stages became part of the query.
+  const planner = reply?.queryPlanner ?? reply?.stages?.[0]?.$cursor?.queryPlanner;
+  const stages = stagesOf(planner);
+  if (planner === undefined || stages.some(({ stage }) => stage === "COLLSCAN")) return undefined;
   const scans = stages.filter(({ stage }) => stage === "IXSCAN");
   const byName = new Map(scans.map((scan) => [scan.indexName, indexOf(scan)]));
   return [...byName.values()];

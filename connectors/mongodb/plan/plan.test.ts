@@ -74,6 +74,18 @@ describe("a filter on indexed fields", () => {
     expect(found.examined).toBeLessThanOrEqual(2 * rows.length + 1);
   });
 
+  test.each([
+    ["plain", []],
+    ["unwinding", [{ $set: { one: [1] } }, { $unwind: "$one" }]],
+  ])("narrows the read of a %s view too", async (name, pipeline) => {
+    const view = await createIn(mongo, name, [], { viewOn: "indexed", pipeline });
+    const found = await profiled(view, { options, where: "email = 'u7'" });
+    expect(found.rows).toEqual([7]);
+    expect(found.examined).toBeLessThanOrEqual(3);
+    const scan = await plan(view, { options, where: `at >= ${time(3290)} AND n > 3290` });
+    expect(numbers((await scan.resumedRows()).rows)).toEqual(range(3291, COUNT));
+  });
+
   test("gives the rows that a partial index lacks", async () => {
     expect(numbers(await scanRows(source, { options, where: "tag = 't99'" }))).toEqual([99]);
   });
