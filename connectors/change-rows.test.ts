@@ -52,6 +52,12 @@ test("a source that only inserts gives no delete", () => {
   expect(rows).toEqual(inserts.filter((row) => row[3] === 5n).map(([, ...rest]) => ["+I", ...rest]));
 });
 
+test("a filtered log shows only the key of a row that has not passed", () => {
+  const rows = run({ fields: FIELDS, isLog: true, where: { text: "n = 5", fields: FIELDS } }, FIELDS, ROWS);
+  expect(rows).toEqual(filtered("n = 5").map((row) => (row[0].startsWith("-") ? row.with(3, null) : row)));
+  expect(new Set(rows.map((row) => row[3]))).toEqual(new Set([5n, null]));
+});
+
 test("a log gives a first copy its kind and its order", () => {
   const read = FIELDS.slice(2);
   const work = { fields: logFields(read, { isLog: true, order: "7" }), order: "7" };

@@ -1,6 +1,6 @@
 // What becomes of a source's changes on their way: a filter turns a row that leaves it into a delete, and a log gets the
 // kind and the order of every row.
-import { BatchBuilder } from "../shared/columns/builder.ts";
+import { BatchBuilder, ColumnBuilder } from "../shared/columns/builder.ts";
 import { type Batch, type Column, makeColumn } from "../shared/columns/column.ts";
 import { type Field, field, INT64, UTF8 } from "../shared/columns/types.ts";
 import { ConstantColumn } from "../shared/columns/values/scalar.ts";
@@ -37,8 +37,14 @@ export function logFields(output: readonly Field[], rules: ChangeRules): Field[]
 /** Gives a function from batches of `read` to batches of the work's fields, each valid until its next call. */
 export function changeRows(work: ChangeWork, read: readonly Field[]): (batch: Batch) => Batch {
   const retract = work.where && retractor(bindWhere(work.where.text, work.where.fields), work.key, read);
+  const kindAt = read.findIndex(({ name }) => name === ROW_KIND);
+  const hides = retract !== undefined && work.isLog && work.key.length > 0;
   const pickers = work.fields.map(({ name }): ((batch: Batch) => Column) => {
     const at = read.findIndex((column) => column.name === name);
+    if (hides && at >= 0 && !isSystem(read[at]) && !work.key.includes(name)) {
+      const builder = new ColumnBuilder(read[at].type);
+      return ({ columns }) => withoutRetracted(columns[at], columns[kindAt], builder);
+    }
     if (at >= 0) return ({ columns }) => columns[at];
     const constant =
       name === ROW_KIND
@@ -50,6 +56,20 @@ export function changeRows(work: ChangeWork, read: readonly Field[]): (batch: Ba
     const batch = retract?.(given) ?? given;
     return { rowCount: batch.rowCount, columns: pickers.map((pick) => pick(batch)) };
   };
+}
+
+/** A retraction has not passed the filter, so a log must not show its values. */
+function withoutRetracted(column: Column, kinds: Column, builder: ColumnBuilder): Column {
+  builder.reset();
+  let start = 0;
+  for (let row = 0; row < column.length; row++) {
+    if (kinds.values[kinds.offsets[row]] === PLUS) continue;
+    builder.appendRange(column, start, row);
+    builder.appendNull();
+    start = row + 1;
+  }
+  builder.appendRange(column, start, column.length);
+  return builder.finish();
 }
 
 /**

@@ -56,6 +56,7 @@ async function planChanges(opened: OpenTable, chosen: readonly Field[], hints: P
     fields: rules.isLog ? logFields(chosen, rules) : chosen,
     where: text === undefined ? undefined : { text, fields: known },
     key: key.changeKey,
+    isLog: rules.isLog,
     order: rules.order,
   };
   return { ...plan, spec: { ...plan.spec, v: 3, unitSql }, key };

@@ -65,7 +65,7 @@ test("a state folder that the coordinator may not use is kept by the command", a
   await follower.reaches(first);
   await follower.reaches(await feed.commit({ 1: 1 }));
   expect(follower.output).toMatch(/cannot use the state folder.*this command keeps the position/);
-  expect(await logOf(feed, log)).toEqual(["1 +I 1 10", "2 -D 1 1"]);
+  expect(await logOf(feed, log)).toEqual(["1 +I 1 10", "2 -D 1 null"]);
   const detached = await trawl(["load", ...args, "--follow", "--detach"]);
   expect([detached.status, detached.stderr]).toEqual([2, expect.stringContaining("cannot use the state folder")]);
 });

@@ -58,6 +58,15 @@ test("a condition on the kind or the key only chooses changes", async () => {
   expect(comparable(rows)).toEqual(comparable(chosen.map(({ order, key }) => [text("-U"), order, key])));
 });
 
+test("a filtered log shows only the key of a row that has not passed", async () => {
+  const how = { changes: { ...RULES, isLog: true }, windowRows: () => 100 };
+  const { fields, rows } = await runCut(engine, "FROM t WHERE n = 5", CHANGES, how);
+  expect(namesOf(fields)).toEqual(namesOf(CHANGES.t.fields));
+  expect(new Set(rows.map(([kind, , id, n]) => `${Buffer.from(kind)} ${typeof id} ${n}`))).toEqual(
+    new Set(["+I bigint 5", "+U bigint 5", "-U bigint null", "-D bigint null"]),
+  );
+});
+
 test("a first copy is filtered at the source, and gets a kind and an order only for a log", async () => {
   const sql = "SELECT id, _commit_ts AS seen FROM t WHERE n = 70";
   const ids = [...table].filter(([, [n]]) => n === 70n).map(([id]) => id);

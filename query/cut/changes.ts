@@ -106,9 +106,11 @@ class ChangeRewriter {
     const isLive = begins(newKind, "+");
     const isKept = test === null ? [] : [operator("IS_NOT_NULL", newKind)];
     const columns = node.select_list.map(lineageOf);
+    // A retraction has not passed the filter, so a log must not show its values.
+    const hides = test !== null && this.options.isLog && this.options.key.length > 0;
     const items = node.select_list.map((item, at) => {
-      const cannotFail = item.class === "COLUMN_REF" || this.survivesRetraction(columns[at]);
-      return cannotFail || !isOneColumn(item) ? item : named(choose([[isLive, named(item, "")]]), item.alias);
+      const isSafe = (item.class === "COLUMN_REF" && !hides) || this.survivesRetraction(columns[at]);
+      return isSafe || !isOneColumn(item) ? item : named(choose([[isLive, named(item, "")]]), this.nameOf(item));
     });
     const order = named(input.order, `trawl_order_${number}`);
     node.select_list = [...items, kind, order];

@@ -1,5 +1,6 @@
 import type { Field } from "../columns/types.ts";
 import type { Options } from "../runtime/options.ts";
+import type { ChangeRules } from "./request.ts";
 
 export interface LoadSpec {
   readonly connector: string;
@@ -37,14 +38,12 @@ export type UnitSql = {
 );
 
 /** What a follower does with the changes of a source that it reads without a query. */
-export interface ChangeWork {
+export interface ChangeWork extends Pick<ChangeRules, "isLog" | "order"> {
   readonly work: "changes";
   readonly fields: readonly Field[];
   /** The source must not see it, since a change that fails it may still be needed. */
   readonly where?: JobSpec["where"];
   readonly key: readonly string[];
-  /** For rows that have no column for it. */
-  readonly order?: string;
 }
 
 /** The part of a query that needs all rows in one place. */
