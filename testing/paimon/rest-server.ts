@@ -11,14 +11,14 @@ const PROJECT = join(ROOT, "testing/paimon/rest-server");
 const WAREHOUSE = "lake";
 const TOKEN = "open-sesame";
 
-export interface CatalogRequest {
+interface CatalogRequest {
   readonly method: string;
   /** With its query, such as `/v1/paimon/databases/oracle/tables/t/snapshot`. */
   readonly path: string;
   readonly body: string;
 }
 
-export interface CatalogReply {
+interface CatalogReply {
   readonly status: number;
   readonly headers?: Record<string, string>;
   readonly body?: string;
