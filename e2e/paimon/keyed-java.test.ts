@@ -194,6 +194,24 @@ test("Java reads nested fields that trawl added, and a delete without its NOT NU
   ]);
 });
 
+test.each(["BOOLEAN", "TINYINT", "TIME(3)", "TIMESTAMP(0)", "TIMESTAMP(9)", "DECIMAL(38, 10)", "CHAR(5)"])(
+  "Java looks up keys of type %s",
+  async (type) => {
+    const random = new Random(type);
+    const [from, to] = ["from", "to"].map((end) => `${end}_${type.replace(/\W/g, "")}`);
+    const fields = [
+      { name: "k", type },
+      { name: "v", type: "INT" },
+    ];
+    const keys = [...new Set(random.several(20, 20, () => randomValue(random, type)))].map((k) => ({ k }));
+    await java.change(from, { do: "create", fields, tableOptions: {} });
+    await java.change(to, { do: "create", fields, primaryKeys: ["k"], tableOptions: { bucket: "5" } });
+    await java.change(from, { do: "write", records: keys.map((key, v) => ({ row: { ...key, v } })) });
+    await loadInProcess({ source: `paimon:${pathOf(from)}`, table: pathOf(to) });
+    expect((await java.lookUp(to, keys)).map((row) => row?.[1])).toEqual([...keys.keys()]);
+  },
+);
+
 test("a load wins over Java's commit during it, and a compaction that Java overtook gives way", async () => {
   const table = pathOf("raced");
   const write = (v: string) =>

@@ -123,6 +123,15 @@ test("an overwrite replaces the partitions that it has rows for", async () => {
   expect(await rowsIn(table)).toEqual(["1,tue,c", "3,mon,d"]);
 });
 
+test("a table whose number of buckets was altered takes loads again once it is loaded onto itself", async () => {
+  const table = newTable();
+  await load(table, "id,v 1,a 2,b 3,c 4,d");
+  edit(table, ({ options }) => Object.assign(options, { bucket: "3" }));
+  await loadInProcess({ source: `paimon:${table}`, table, targetOptions: { mode: "overwrite" } });
+  await load(table, "id,v 1,x 2,x 3,x 4,x");
+  expect(await rowsIn(table)).toEqual(["1,x", "2,x", "3,x", "4,x"]);
+});
+
 describe("new columns", () => {
   const jsonl = (table, ...rows) => ({
     ...keyed(table, ""),

@@ -8,9 +8,10 @@ import { startMinio } from "../../testing/minio.ts";
 import { run, scratchFolder } from "../../testing/processes.ts";
 import { TRAWL } from "../support/trawl.ts";
 import { scanRows } from "./command-line.ts";
+import { keyed } from "./keyed-inputs.ts";
 import { csv, filesOf, scratchFile } from "./load-inputs.ts";
 import { PyPaimon } from "./pypaimon.ts";
-import { loadInProcess, type Order, StagedLoad } from "./staged-load.ts";
+import { compaction, loadInProcess, type Order, StagedLoad } from "./staged-load.ts";
 
 const NOBODY = 65534;
 
@@ -52,6 +53,29 @@ describe.each([
     expect(await pypaimon.rows(table, minio)).toEqual(ids.map(rowOf));
     const { rows } = await scanRows([`paimon:${table}`, ...minio.flags, "--columns", "id,_ROW_ID"]);
     expect(rows.sort()).toEqual(ids.map((id) => [`${id}`, `${Number(receipts[id].snapshot) - 1}`]));
+  });
+
+  test("a table with a key is loaded, compacted and expired, and keeps no file that nothing names", async () => {
+    const table = newTable();
+    const options = {
+      ...minio.options,
+      bucket: "1",
+      "snapshot.num-retained.min": "1",
+      "snapshot.num-retained.max": "1",
+    };
+    await loadInProcess(keyed(table, "id,v 1,a 2,b", options));
+    const [slow, failed] = await Promise.all(
+      ["1,c", "9,z"].map((row) => StagedLoad.written(keyed(table, `id,v ${row}`, options))),
+    );
+    await loadInProcess(keyed(table, "rowkind,id,v +U,1,x -D,2, +I,3,d", options));
+    await slow.commit();
+    await Promise.all([slow.abort(), failed.abort()]);
+    await loadInProcess(compaction(table, "full", minio.options));
+    expect(await pypaimon.rows(table, minio)).toEqual([
+      ["1", "c"],
+      ["3", "d"],
+    ]);
+    expect(await countsOf(table)).toEqual({ snapshots: 1, manifests: 4, data: 1 });
   });
 
   test("a commit that is repeated, at once, later or by another run of the job, takes effect once", async () => {

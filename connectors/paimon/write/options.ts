@@ -78,7 +78,16 @@ const OWN_OPTIONS = [
   "compact-strategy",
   OTHER_WRITERS,
 ];
-const CATALOG_OPTIONS = ["warehouse", "metastore", "uri", "token", "token.provider", "prefix", "data-token.enabled"];
+const CATALOG_OPTIONS = [
+  "warehouse",
+  "metastore",
+  "uri",
+  "token",
+  "token.provider",
+  "prefix",
+  "data-token.enabled",
+  "dlf.oss-endpoint",
+];
 
 /** Stored options that ask more of a writer than trawl does, unless they have the harmless value given. */
 const REFUSED: Readonly<Record<string, readonly [harmless: string, why: string]>> = {

@@ -26,6 +26,8 @@ import type { CompactionUnit } from "./rewrite.ts";
 const SMALL_UNIT_BYTES = 4 * 1024 * 1024;
 /** A unit's receipt must have room for its files. */
 const MAX_TASKS = 256;
+/** Each range of keys may list every file of its section, so a section of many files gets fewer ranges. */
+const MAX_LISTED_FILES = 4_000;
 
 type Task = CompactionUnit["tasks"][number];
 
@@ -125,7 +127,8 @@ async function divide(
     if (bytes >= large) flush();
     if (section.length > 1 && bytes >= 2 * fileBytes) {
       const count = Math.floor(bytes / fileBytes);
-      rewrites.push(...(await cutByKeys(pieceOf(section), count, Math.min(count, MAX_TASKS))));
+      const needed = Math.min(count, MAX_TASKS, Math.ceil(MAX_LISTED_FILES / section.length));
+      rewrites.push(...(await cutByKeys(pieceOf(section), count, needed)));
       continue;
     }
     for (const file of section) waiting.push(file);
