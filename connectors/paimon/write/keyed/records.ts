@@ -60,7 +60,7 @@ export function recordMaker(spec: WriteSpec, sourceFields: readonly Field[]): (b
   };
 }
 
-export function isRetraction(kind: number): boolean {
+function isRetraction(kind: number): boolean {
   return (kind & 1) === 1;
 }
 

@@ -9,7 +9,7 @@ import { createEngine } from "../../read/engines/create-engine.ts";
 
 /** That one unit writes to. Each gets a file, and the unit's receipt must have room for them all. */
 export const MAX_BUCKETS = 10_000;
-export const ENGINES = ["deduplicate", "partial-update", "aggregation"] as const;
+const ENGINES = ["deduplicate", "partial-update", "aggregation"] as const;
 
 const NOT_KEYS = ["ARRAY", "MAP", "ROW", "MULTISET", "VECTOR", "VARIANT", "BLOB", "GEOMETRY", "GEOGRAPHY"];
 const LOOKS_UP = "each compaction would have to look up the earlier versions of its keys";
