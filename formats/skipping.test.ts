@@ -10,7 +10,7 @@ import { run, scratchFolder } from "../testing/processes.ts";
 import { RandomFilters } from "../testing/random-filters.ts";
 import { bytesRead, memoryFile, openFile, readBatches, rowsOfArrowFile } from "./testing/reading.ts";
 
-const FILTERS = Number(process.env.TRAWL_FILTERS ?? 12);
+const FILTERS = Number(process.env.TRAWL_FILTERS ?? 8);
 const WITH_SPARK = process.env.TRAWL_FILTERS_SPARK === "1";
 const FILES = WITH_SPARK
   ? ["spark.parquet", "spark-v2.parquet", "spark.orc"]

@@ -1,15 +1,26 @@
+import type { Predicate } from "../../shared/predicate/predicate.ts";
 import { columnsOf } from "../../shared/predicate/rewrite.ts";
 import { addSpan, overlapsSpans, type RowSpan, spansWithin } from "../row-spans.ts";
+import type { BloomFilters } from "./bloom-filters.ts";
 import { hasRowIndex } from "./ranges.ts";
-import { idsOf } from "./schema.ts";
+import { idsOf, type OrcSchema } from "./schema.ts";
+import type { StripePruner } from "./statistics.ts";
 import { ENTRY, type RowIndex, readRowIndex, type StripeLayout } from "./stripe-layout.ts";
-import type { StripeScan } from "./stripe-reader.ts";
+import type { Tail } from "./tail.ts";
 
 /** Each run reads the stripe's dictionaries again, so only the widest gaps are skipped. */
 const MAX_RUNS = 8;
 
+export interface StripeFilter {
+  readonly tail: Tail;
+  readonly schema: OrcSchema;
+  readonly pruner: StripePruner;
+  readonly predicate: Predicate;
+  readonly blooms: BloomFilters;
+}
+
 /** Of the `wanted` rows of a stripe, those in the groups that statistics and Bloom filters leave, in a few runs. */
-export async function matchingRows(scan: StripeScan, layout: StripeLayout, wanted: RowSpan[]): Promise<RowSpan[]> {
+export async function matchingRows(scan: StripeFilter, layout: StripeLayout, wanted: RowSpan[]): Promise<RowSpan[]> {
   const { tail, schema, pruner, predicate, blooms } = scan;
   const { stripe } = layout;
   if (!hasRowIndex(tail, stripe)) return fewRuns(wanted, Number.POSITIVE_INFINITY);

@@ -1,17 +1,14 @@
 import { BATCH_BYTES, type Batch } from "../../shared/columns/column.ts";
 import type { Field } from "../../shared/columns/types.ts";
-import type { Predicate } from "../../shared/predicate/predicate.ts";
 import { type Band, bandsOf, readInBands } from "../column-bands.ts";
 import { MAX_ROW_BYTES, rowTooLarge } from "../decoded-batch.ts";
 import { hullOf, type RowSpan } from "../row-spans.ts";
-import type { BloomFilters } from "./bloom-filters.ts";
 import { allOf, ColumnReader } from "./columns/column-reader.ts";
 import { structReader } from "./columns/nested.ts";
 import { openColumn } from "./columns/open-column.ts";
-import { matchingRows } from "./matching-rows.ts";
+import { matchingRows, type StripeFilter } from "./matching-rows.ts";
 import { hasRowIndex } from "./ranges.ts";
-import { idsOf, type OrcColumn, type OrcSchema } from "./schema.ts";
-import type { StripePruner } from "./statistics.ts";
+import { idsOf, type OrcColumn } from "./schema.ts";
 import { heldByStreams, StripeStreams } from "./streams/stripe-streams.ts";
 import { ENTRY, type RowIndex, readRowIndex, StripeLayout } from "./stripe-layout.ts";
 import { readMessage, type Stripe, type Tail } from "./tail.ts";
@@ -21,12 +18,7 @@ const FIRST_BATCH_ROWS = 4096;
 const ROOT = 0;
 
 /** What all the stripes of one read share. */
-export interface StripeScan {
-  readonly tail: Tail;
-  readonly schema: OrcSchema;
-  readonly pruner: StripePruner;
-  readonly predicate: Predicate;
-  readonly blooms: BloomFilters;
+export interface StripeScan extends StripeFilter {
   readonly fields: Field[];
   readonly columns: readonly OrcColumn[];
 }

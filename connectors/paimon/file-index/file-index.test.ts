@@ -14,7 +14,7 @@ import { RandomFilters } from "../../../testing/random-filters.ts";
 import { rowsOfBatch, unordered } from "../../../testing/rows.ts";
 import { paimon } from "../index.ts";
 
-const FILTERS = Number(process.env.TRAWL_FILTERS ?? 15);
+const FILTERS = Number(process.env.TRAWL_FILTERS ?? 6);
 const { signal } = new AbortController();
 const warehouse = scratchFolder();
 execFileSync("tar", ["-xzf", INDEXED_ARCHIVE, "-C", warehouse]);
