@@ -22,7 +22,7 @@ const GROUP_BYTES = { least: 6 * 1024 * 1024, perColumn: 64 * 1024 };
 /** An attempt that is parked loses its open row group. */
 const GROUP_MS = 5_000;
 
-export interface EncodedRows extends Omit<UnitBatch, "batch"> {
+interface EncodedRows extends Omit<UnitBatch, "batch"> {
   readonly rowCount: number;
   readonly what: Encoded;
   /** Valid until the next pull. */

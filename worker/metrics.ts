@@ -5,8 +5,8 @@ import type { Route } from "../shared/http/server.ts";
 import { TrawlError } from "../shared/runtime/errors.ts";
 import type { RunUnit } from "./attempt.ts";
 
-/** The metrics count what goes through the `run` that is returned. */
-export function workerMetrics(runUnit: RunUnit, slots: number, bus: Bus): { route: Route; run: RunUnit } {
+/** The metrics count what goes through the results of `counted`. */
+export function workerMetrics(slots: number, bus: Bus): { route: Route; counted(run: RunUnit): RunUnit } {
   const registry = new Registry();
   const counter = (name: string, help: string, labelNames: string[] = []): Counter =>
     new Counter({ name, help, labelNames, registers: [registry] });
@@ -18,23 +18,24 @@ export function workerMetrics(runUnit: RunUnit, slots: number, bus: Bus): { rout
   addGauge(registry, "trawl_worker_slots", "Units that it can run at once.", () => slots);
   addGauge(registry, "trawl_worker_slots_busy", "Units that it is running.", () => Math.min(busy, slots));
 
-  const run: RunUnit = async function* (task, signal) {
-    attempts.inc();
-    busy++;
-    try {
-      for await (const frame of runUnit(task, signal)) {
-        if (task.spec.load === undefined) {
-          rows.inc(frame.rowCount);
-          bytes.inc(frame.body.length);
+  const counted = (runUnit: RunUnit): RunUnit =>
+    async function* (task, signal) {
+      attempts.inc();
+      busy++;
+      try {
+        for await (const frame of runUnit(task, signal)) {
+          if (task.spec.load === undefined) {
+            rows.inc(frame.rowCount);
+            bytes.inc(frame.body.length);
+          }
+          yield frame;
         }
-        yield frame;
+      } catch (error) {
+        if (!signal.aborted) failures.inc({ code: TrawlError.from(error).code });
+        throw error;
+      } finally {
+        busy--;
       }
-    } catch (error) {
-      if (!signal.aborted) failures.inc({ code: TrawlError.from(error).code });
-      throw error;
-    } finally {
-      busy--;
-    }
-  };
-  return { route: metricsRoute(registry, bus), run };
+    };
+  return { route: metricsRoute(registry, bus), counted };
 }

@@ -24,10 +24,11 @@ import type { HostPort } from "../shared/server/address.ts";
 import type { Caller } from "../shared/server/caller.ts";
 import { followRoster } from "../shared/server/roster.ts";
 import { type RunningServer, type ServerSettings, secureServer } from "../shared/server/settings.ts";
+import type { RunUnit } from "./attempt.ts";
 import { serveStream } from "./direct-stream.ts";
 import { clusterFinals } from "./final/cluster-finals.ts";
 import { UnitHost } from "./unit-host.ts";
-import { unitThreads } from "./unit-threads.ts";
+import { type UnitThreads, unitThreads } from "./unit-threads.ts";
 
 /** Parked attempts end at once, but a stock client's direct stream cannot move, so it gets time to end. */
 const STOP_GRACE_MS = 8_000;
@@ -53,8 +54,8 @@ export async function startWorker(settings: WorkerSettings): Promise<RunningServ
   });
   const jobs = new JobStore(new NatsStore(nats), clock);
   const plans = new Plans({ jobs, clock, log });
-  const runOnThread = threads.run.bind(threads);
-  const metrics = settings.http && (await import("./metrics.ts")).workerMetrics(runOnThread, slots, bus);
+  const metrics = settings.http && (await import("./metrics.ts")).workerMetrics(slots, bus);
+  const runOn = (pool: UnitThreads): RunUnit => (metrics ? metrics.counted(pool.run.bind(pool)) : pool.run.bind(pool));
   const worker = `${hostname()}-${randomBytes(3).toString("hex")}`;
   // The host announces the port, and so can start only once that is bound.
   let host: UnitHost | undefined;
@@ -114,8 +115,8 @@ export async function startWorker(settings: WorkerSettings): Promise<RunningServ
     worker,
     address,
     count: slots,
-    run: metrics?.run ?? runOnThread,
-    runSpare: spareThread.run.bind(spareThread),
+    run: runOn(threads),
+    runSpare: runOn(spareThread),
     finals: finals.steps,
     shared: true,
     users,

@@ -121,7 +121,7 @@ export function scalarToText(value: Scalar, type: DataType): string {
 }
 
 /** The fewest digits that read back as the same float of that width. */
-export function floatText(value: number, bits: 16 | 32 | 64): string {
+function floatText(value: number, bits: 16 | 32 | 64): string {
   if (Object.is(value, -0)) return "-0";
   if (bits === 64 || !Number.isFinite(value)) return String(value);
   // Every decimal of this many digits survives a round trip, so a shorter one shows up here with trailing zeros.
