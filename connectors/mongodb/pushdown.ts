@@ -232,7 +232,6 @@ function wholeLiteralOf(value: bigint, type: DataType): unknown {
 /** Whole top-level fields, because projecting `a.b` would hide an `a` that is no document. Undefined means all. */
 export function projectedNames(fields: readonly Field[]): string[] | undefined {
   if (fields.some((field) => originOf(field) !== "field")) return undefined;
-  // The `_id` names a document that does not fit.
-  const names = [...new Set(["_id", ...fields.map((field) => pathOf(field)[0])])];
+  const names = [...new Set(fields.map((field) => pathOf(field)[0]))];
   return names.every(isPlainName) ? names : undefined;
 }

@@ -56,7 +56,7 @@ test.each([
   ["a", 'the document with _id "a" has'],
   [new ObjectId("ab".repeat(12)), `the document with _id {"$oid":"${"ab".repeat(12)}"} has`],
   ["x".repeat(1000), "xxx... has"],
-  [undefined, "a document without an _id has"],
+  [undefined, "but a document has"],
 ])("a mismatch names the document (%#)", (_id, words) => {
   expect(() => decode("v INT", [{ v: 1 }, { v: "one", _id }])).toThrow(words);
 });
@@ -227,9 +227,7 @@ describe("typed columns", () => {
 
   test("a mismatch names the namespace, the field and both types, and not the value", () => {
     const attempt = () => decode("a ARRAY<STRUCT<b INT>>", [{ a: [{ b: "secret" }] }]);
-    expect(attempt).toThrow(
-      /^Field "a\[\].b" of db.c is read as INT, but a document without an _id has BSON type string there/,
-    );
+    expect(attempt).toThrow(/^Field "a\[\].b" of db.c is read as INT, but a document has BSON type string there/);
     expect(attempt).not.toThrow(/secret/);
   });
 

@@ -142,7 +142,7 @@ export class DocumentDecoder {
 
   private describe(bson: Bson, document: number): string {
     const element = bson.find(document, ID);
-    if (element < 0) return "a document without an _id";
+    if (element < 0) return "a document";
     const { json } = this.workspace;
     try {
       if (!json.write(bson, bson.bytes[element], bson.valueStart(element))) return "a document whose _id is not UTF-8";

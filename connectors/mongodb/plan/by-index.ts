@@ -2,12 +2,12 @@
 // it likes and sorts them by `_id`, so the unit resumes as any other does, also on another member or without the index.
 import type { Document } from "mongodb";
 import type { Plan, PlannedUnit } from "../../source.ts";
-import { allOf, type Conjunct, conjunctsFor, misfitsAt, projectedNames, withMisfits } from "../pushdown.ts";
+import { allOf, type Conjunct, conjunctsFor, misfitsAt, withMisfits } from "../pushdown.ts";
 import { mayCollate } from "../server/catalog.ts";
 import type { MongoSpec, MongoUnit } from "../spec.ts";
 import type { Survey } from "../survey.ts";
 import { namespaceOf } from "../uri.ts";
-import { isOrderly, resumeOf } from "./by-ranges.ts";
+import { fetchedNames, isOrderly, resumeOf } from "./by-ranges.ts";
 import { indexesFor, type UsedIndex } from "./explain.ts";
 import type { Planning } from "./opened.ts";
 import { encodeFilter, fitsCommand, MEBIBYTE, unitCount } from "./sizing.ts";
@@ -78,7 +78,7 @@ export async function planByIndex(planning: Planning): Promise<Plan<MongoSpec, M
     resume,
     usesIndex: isView ? undefined : true,
     filter: encodeFilter(allOf([queryOf(indexed), withMisfits(others)])),
-    projection: projectedNames(selection.fields),
+    projection: fetchedNames(planning),
   };
   return { spec, units, version, warnings, counts: { "documents found by index": documents } };
 }

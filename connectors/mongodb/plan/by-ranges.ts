@@ -79,10 +79,20 @@ async function orderOf({ survey, spec, wireVersion }: Planning): Promise<OrderFi
   return name !== undefined && maySkipBuckets ? { name, sureKinds: ["milliseconds", "time"] } : undefined;
 }
 
+/**
+ * With the `_id`, which names a document that does not fit. Not if a view may compute it: a value that differs between two
+ * readings would keep a unit from resuming.
+ */
+export function fetchedNames({ survey: { namespace }, selection }: Planning): string[] | undefined {
+  const names = projectedNames(selection.fields);
+  const isStored = isOrderly(namespace) && !JSON.stringify(namespace.options?.pipeline ?? []).includes('"_id"');
+  return names && isStored ? [...new Set(["_id", ...names])] : names;
+}
+
 async function projectionOf(planning: Planning, isShortRead: boolean): Promise<string[] | undefined> {
   const { options, survey, schema, selection } = planning;
   const { fields } = selection;
-  const names = options.pushdown ? projectedNames(fields) : undefined;
+  const names = options.pushdown ? fetchedNames(planning) : undefined;
   const isAllOfCollection = fields.length >= schema.fields.length && survey.namespace.kind === "collection";
   if (names === undefined || !isAllOfCollection || isShortRead) return names;
   // A projection makes the server rebuild each document, which is wasted if it drops nothing.

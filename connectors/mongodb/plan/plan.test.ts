@@ -172,6 +172,12 @@ test.each([
   expect(await profiled(source, how)).toEqual({ rows: [7], examined: 1 });
 });
 
+test("a mismatch in a view names an _id that is not selected", async () => {
+  await createIn(mongo, "misfit", [{ _id: 41, n: "x" }]);
+  const view = await createIn(mongo, "misfitView", [], { viewOn: "misfit", pipeline: [] });
+  await expect(scanRows(view, { options: { schema: "n INT" } })).rejects.toThrow("_id 41 ");
+});
+
 test("a filter finds numbers of every BSON type, and does not hide a fraction that it was meant to keep", async () => {
   const values = [5, new Double(5), Decimal128.fromString("5.0"), 7.5];
   const source = await createIn(
