@@ -1,9 +1,11 @@
 // Seeded histories of a real MongoDB, followed into a Paimon table on MinIO while trawl's processes are killed.
 // TRAWL_FOLLOW_SEEDS=FIRST-LAST runs other seeds. Odd ones use a replica set, and even ones a sharded cluster.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { afterAll, expect, onTestFailed, onTestFinished, test } from "vitest";
 import { RemoteEngine } from "../../client/remote.ts";
+import { ignoring } from "../../shared/runtime/errors.ts";
 import { openStorage } from "../../shared/storage/open-storage.ts";
 import { startMinio } from "../../testing/minio.ts";
 import { startReplicaSet, startShardedCluster } from "../../testing/mongodb.ts";
@@ -69,14 +71,21 @@ async function startMongo(isSharded) {
   return { mongo, stepDown };
 }
 
-/** Java has no S3 here, and a table's files name each other by relative paths. */
+/**
+ * Java has no S3 here, and a table's files name each other by relative paths. A compaction that was being planned when its
+ * follower was cancelled may still commit, so this says whether the table stood still during the copy.
+ */
 async function copyForJava(table, name) {
   const storage = openStorage({ options: minio.options, signal });
-  for (const { uri } of (await storage.list(table, { recursive: true })).files) {
-    const path = `${warehouse}/${DATABASE}/${name}${uri.slice(table.length)}`;
+  const list = async () => (await storage.list(table, { recursive: true })).files;
+  const [files, folder] = [await list(), `${warehouse}/${DATABASE}/${name}`];
+  rmSync(folder, { recursive: true, force: true });
+  for (const { uri } of files) {
+    const path = folder + uri.slice(table.length);
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, await storage.readAll(uri));
+    writeFileSync(path, (await storage.readAll(uri).catch(ignoring("FILE_MISSING"))) ?? "");
   }
+  return isDeepStrictEqual(await list(), files);
 }
 
 test.each(SEEDS)("the table of seed %i equals its collection", { timeout: 900_000 }, async (seed) => {
@@ -164,7 +173,7 @@ test.each(SEEDS)("the table of seed %i equals its collection", { timeout: 900_00
   await eventually("the last compaction ends", isIdle, PATIENCE_MS);
 
   const rows = await expected();
-  await copyForJava(table, `orders${seed}`);
+  await eventually("a whole copy", () => copyForJava(table, `orders${seed}`), PATIENCE_MS);
   const ofJava = await java.read(`orders${seed}`, { options: {} });
   expect(await readByTrawl()).toEqual(rows);
   expect(unordered(ofJava.splits.flatMap((split) => split.rows))).toEqual(rows);
