@@ -76,7 +76,7 @@ export interface Head {
  * `MAX_ORDER`. Rows come in any order and in any unit. Of one key's changes the highest counts, and at equal order a row
  * beats a retraction. So a source gives only the outcome of a transaction that changes a key several times.
  */
-export type ChangeOrder = { readonly column: string } | { readonly value: string };
+type ChangeOrder = { readonly column: string } | { readonly value: string };
 
 export interface Changes {
   /**

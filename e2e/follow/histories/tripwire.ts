@@ -19,7 +19,7 @@ const MOMENTS = {
   "committing a compaction": isSnapshot("COMPACT"),
 } satisfies Record<string, (request: string, body: Buffer) => boolean>;
 
-export type Moment = keyof typeof MOMENTS;
+type Moment = keyof typeof MOMENTS;
 
 export interface Tripwire {
   readonly endpoint: string;
