@@ -117,7 +117,8 @@ function unitRecordOf({ stream, unit, rows, bytes, attempts }: UnitList["units"]
 /** A cluster without users has no column for them. */
 function tableOf(jobs: readonly Job[]): string[] {
   const ifUsers = (cell: string): string[] => (jobs.some(({ user }) => user !== "") ? [cell] : []);
-  const rows = jobs.map(recordOf).map(({ id, state, user = "-", createdAt, units, planning, progress, source }) => {
+  const rows = jobs.map(recordOf).map(({ id, state, user = "-", createdAt, units, planning, progress, ...asked }) => {
+    const source = asked.target === undefined ? asked.source : `${asked.source} -> ${asked.target}`;
     const done = `${progress.units}/${units}${planning ? "+" : ""}`;
     return [id, state, ...ifUsers(user), `${createdAt?.slice(0, 19)}Z`, done, `${progress.rows}`, source];
   });

@@ -33,6 +33,10 @@ test("a request that fails in planning leaves a record with its error, and witho
   await refusal(ada.call("scans", "GetSchema", { source: ROWS, columns: ["idd"] }));
   await refusal(ada.info({ source: "mongodb://me:hunter2@127.0.0.1:1/shop.orders" }));
   await refusal(ada.info(pack("CommandStatementQuery", { query })));
+  // With these options, nothing but loopback could be asked even if the bucket's name were accepted.
+  const options = { "s3.endpoint": "http://127.0.0.1:1" };
+  await refusal(ada.call("scans", "Submit", { source: "s3a://KEY:hunter/2@lake/a.csv", options }));
+  await refusal(ada.call("scans", "Submit", { source: "s3://lake/at=10:00/me@home.csv", options }));
   const { records } = await listed("jobs", "--state", "failed");
   expect(records.toReversed()).toMatchObject([
     { user: "ada", source: MISSING, where: "id = 1", error: { code: "NOT_FOUND" } },
@@ -40,7 +44,11 @@ test("a request that fails in planning leaves a record with its error, and witho
     { source: ROWS, columns: ["idd"], error: { code: "UNKNOWN_COLUMN" } },
     { source: "mongodb://***@127.0.0.1:1/shop.orders", error: { code: "NOT_ALLOWED" } },
     { query: "FROM 'mongodb://***@127.0.0.1:1/shop.orders'" },
+    { source: "s3a://***@lake/a.csv" },
+    { source: "s3://lake/at=10:00/me@home.csv" },
   ]);
+  const table = await team.trawl("ada", "jobs", "--source", CUT);
+  expect(table.stdout).toContain(`${CUT} -> ${join(team.home, "out")}  (CORRUPT_DATA)`);
   expect(JSON.stringify(records) + team.coordinator.output).not.toContain("hunter");
   expect((await listed("jobs", records[0].id)).records).toEqual([{ ...records[0], unitRecords: [] }]);
 });

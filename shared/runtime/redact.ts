@@ -13,6 +13,7 @@ export function isSecretName(option: string): boolean {
 export function redactUris(text: string): string {
   return text
     .replace(/(\b(?!s3[an]?:|oss:|file:)[a-z][a-z\d+]{1,20}:\/\/)\S{1,1024}@/gi, "$1***@")
+    .replace(/(\b(?:s3[an]?|oss):\/\/)[^\s/:@]{1,256}:\S{1,1024}@/gi, "$1***@") // A key may hold "@", but a bucket no ":".
     .replace(/(\b[a-z][a-z\d+]{1,20}(?::\/?|\/\/))[^\s/:@]{1,256}:(?!\/)\S{1,1024}@/gi, "$1***@") // A mistyped URI.
     .replace(
       /([?&](?:sig|(?:api[-_]?)?key|[\w.-]{0,40}(?:secret|password|token|signature|properties)[\w.-]{0,40})=)[^&\s]*/gi,
