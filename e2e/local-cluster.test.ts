@@ -81,7 +81,8 @@ test("with users, SIGHUP revokes a token and leaves the cluster running", async 
   expect(await status()).toBe(200);
   writeFileSync(file, "{}");
   cluster.child.kill("SIGHUP");
-  await cluster.until("the token is refused", async () => (await status()) === 401);
+  await cluster.until("it says so", () => cluster.output.includes("trawl: The coordinator has read the users again."));
+  expect(await status()).toBe(401);
   expect(cluster.running).toBe(true);
 });
 

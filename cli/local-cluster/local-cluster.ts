@@ -133,6 +133,8 @@ class LocalCluster {
     const onLog = (line: LogLine): void => {
       if (line.msg === "ready") this.coordinatorAddresses = line;
       if (line.msg === "worker joined") this.joinedWorkers++;
+      // The usual log level hides this line, and whoever revokes a token must know that it took.
+      if (line.msg === "users read again") tell("The coordinator has read the users again.");
     };
     const recover = (lastWords: string): boolean => {
       const taken = movable.find((port) => lastWords.startsWith(`Cannot listen on ${this.settings[port]}:`));
