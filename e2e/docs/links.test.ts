@@ -23,7 +23,7 @@ function linksOf({ path, prose }) {
   }));
 }
 
-const LINKS = [...manual(), readPage("examples/README.md")].flatMap(linksOf);
+const LINKS = [...manual(), readPage("examples/README.md"), readPage("CHANGELOG.md")].flatMap(linksOf);
 
 test("every relative link leads to a file, and to a heading in it", () => {
   const leads = ({ file, anchor }) => existsSync(join(ROOT, file)) && (!anchor || anchorsOf(file).includes(anchor));
