@@ -43,9 +43,10 @@ export interface Located {
   readonly committer?: TableCommitter;
 }
 
-/** Takes a system table other than the audit log off the end of a source. */
+/** Takes a system table other than the audit log off the end of a source. Java ignores the case of its name too. */
 export function splitSystemTable(source: string): { source: string; system?: "ro" | MetadataTable } {
-  const [, table, name] = /^(.*)\$(\w+)\/*$/s.exec(source) ?? [];
+  const [, table, spelling = ""] = /^(.*)\$(\w+)\/*$/s.exec(source) ?? [];
+  const name = spelling.toLowerCase();
   if (REFUSED_TABLES.includes(name)) {
     const known = [...SYSTEM_TABLES, "audit_log"].map((it) => `$${it}`).join(", ");
     const hint = name === "row_tracking" ? " Ask for _ROW_ID and _SEQUENCE_NUMBER with --columns." : "";
@@ -60,12 +61,13 @@ export function parseAddress(source: string, options: Options): PaimonAddress {
   if (system !== undefined)
     throw invalidRequest(`The system table $${system} can only be scanned. Name the table itself.`);
   const text = source.slice("paimon:".length).replace(/(?<=[^/])\/+$/, "");
-  const [, target, branch, audit] = /^(.*?)(?:\$branch_([^/$]+))?(\$audit_log)?$/s.exec(text) as (string | undefined)[];
+  const table = text.replace(/\$audit_log$/i, "");
+  const [, target, branch] = /^(.*?)(?:\$branch_([^/$]+))?$/s.exec(table) as (string | undefined)[];
   const option = options.branch?.trim() || undefined;
   if (branch !== undefined && option !== undefined && branch !== option) {
     throw invalidRequest(`The source names branch ${branch}, but the option branch names ${option}.`);
   }
-  return { target: target ?? "", branch: branch ?? option ?? MAIN_BRANCH, auditLog: audit !== undefined };
+  return { target: target ?? "", branch: branch ?? option ?? MAIN_BRANCH, auditLog: table !== text };
 }
 
 export function usesRestCatalog(options: Options): boolean {
