@@ -34,6 +34,8 @@ export class Framer {
   line = 1;
   /** Once this is set, nothing more is given out. */
   problem?: string;
+  /** Whether the problem is an item that JSON allows, but that is no row. */
+  mayBeValid = false;
   private inputLine = 1;
   private afterCr = false;
   private depth = 0;
@@ -151,7 +153,9 @@ export class Framer {
       const [found] = Buffer.from(input.subarray(at, at + 24))
         .toString()
         .split(/[\r\n]/);
-      this.problem = `expected ${EXPECTED[place]}, but found ${shown(found)}.`;
+      const isItem = place === Place.ArrayStart || place === Place.AfterComma;
+      this.mayBeValid = isItem && /^(["[]|-?\d|null|true|false)/.test(found);
+      this.problem = `expected ${EXPECTED[this.mayBeValid ? Place.ArrayStart : place]}, but found ${shown(found)}.`;
     }
     return false;
   }

@@ -60,7 +60,8 @@ test.each<[string, RegExp]>([
   ['[{"x":1},\n]', /line 3: invalid JSON: expected an object after the comma/],
   ['[{"x":1}\n{"x":2}]', /line 3: invalid JSON: expected a comma or ]/],
   ['[{"x":1}', /line 2: invalid JSON: the array is never closed/],
-  ["[1,2]", /line 2: invalid JSON: expected an object, since each item of the array is a row, but found "1,2]"/],
+  ["[1,2]", /line 2: expected an object, since each item of the array is a row, but found "1,2]"/],
+  ['[{"x":1},null]', /line 2: expected an object, since each item of the array is a row, but found "null]"/],
   [`{"s":${"[".repeat(100_000)}${"]".repeat(100_000)}}`, /line 2: values are nested more than 60 deep/],
 ])("after the sample, a line like %# is refused with its cause", async (line, message) => {
   const text = `{"x":1,"s":"","o":{"a":true}}\n${line}\n`;

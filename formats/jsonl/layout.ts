@@ -36,7 +36,7 @@ export class FramedSource extends TextSource {
       break;
     }
     framer.finish();
-    if (framer.problem !== undefined) throw new JsonSyntaxFault(framer.written, framer.problem);
+    if (framer.problem !== undefined) throw new JsonSyntaxFault(framer.written, framer.problem, framer.mayBeValid);
   }
 
   protected override async lineAt(offset: number): Promise<number> {

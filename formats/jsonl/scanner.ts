@@ -40,8 +40,8 @@ const ESCAPED = new Uint8Array(256);
 for (const letter of '"\\/bfnrt') ESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
 
 export class JsonSyntaxFault extends TextFault {
-  constructor(offset: number, problem: string) {
-    super("CORRUPT_DATA", offset, `invalid JSON: ${problem}`);
+  constructor(offset: number, problem: string, mayBeValid = false) {
+    super("CORRUPT_DATA", offset, mayBeValid ? problem : `invalid JSON: ${problem}`);
   }
 }
 
