@@ -10,6 +10,7 @@ import { binaryFormatOf, MAGIC } from "../../formats/magic.ts";
 import type { FormatName } from "../../formats/registry.ts";
 import { bufferOf } from "../../shared/columns/column.ts";
 import { notSupported, TrawlError } from "../../shared/runtime/errors.ts";
+import type { Options } from "../../shared/runtime/options.ts";
 import { SAVED_INPUT } from "../../shared/storage/standard-input.ts";
 import type { FileInfo, InputFile, Storage } from "../../shared/storage/storage.ts";
 import { baseName } from "../../shared/storage/uri.ts";
@@ -28,16 +29,21 @@ const EXTENSIONS: Readonly<Record<FormatName, RegExp>> = {
 };
 
 /** For the first bytes, read as Latin-1. Arrays of other things than objects are JSON too, and are refused as such. */
-const STARTS_AS_JSON = /^(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*([{["]|-?\d[\d.]*\s*,|\]\s*$))/;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: `jq --seq` puts this character before each object.
+const STARTS_AS_JSON = /^(\xef\xbb\xbf)?\s*(\x1e?\{\s*["}]|\[\s*([{["]|-?\d[\d.]*\s*,|\]\s*$))/;
 
 const NAME_THE_FORMAT = "-o format=parquet, orc, avro, arrow, csv or jsonl";
 
 /** By the files' extensions, which must agree; where none has a known one, as in Hive, by the first file's content. */
-export async function detectFormat(files: readonly FileInfo[], storage: Storage): Promise<FormatName> {
+export async function detectFormat(
+  files: readonly FileInfo[],
+  storage: Storage,
+  options: Options,
+): Promise<FormatName> {
   const byName = checkOneFormat(files);
   if (byName !== undefined) return byName;
   const input = storage.open(files[0]);
-  const format = await formatOfContent(input).finally(() => input.close());
+  const format = await formatOfContent(input, options).finally(() => input.close());
   if (format !== undefined) return format;
   // A pipe has no name that could say so.
   if (baseName(input.uri) === SAVED_INPUT) return "csv";
@@ -78,15 +84,18 @@ function formatOfName(uri: string): FormatName | undefined {
 }
 
 /** Almost any text passes for CSV, so this never says so. */
-async function formatOfContent(input: InputFile): Promise<FormatName | undefined> {
+async function formatOfContent(input: InputFile, options: Options): Promise<FormatName | undefined> {
   const head = await input.read(0, Math.min(MAGIC_BYTES, input.size));
   const stored = formatOfHead(head);
   if (stored !== undefined) return stored;
   const wrapping = wrappingOfContent(head) ?? (isUtf8(head) ? undefined : wrappingOfName(input.uri));
-  if (wrapping === undefined) return undefined;
-  if (wrapping.compression === undefined) throw notSupported(`${input.uri} ${refusalOf(wrapping)}`);
+  if (wrapping === undefined && options.encoding === undefined) return undefined;
+  if (wrapping !== undefined && wrapping.compression === undefined)
+    throw notSupported(`${input.uri} ${refusalOf(wrapping)}`);
   const { TextSource } = await import("../../formats/text/source.ts");
-  for await (const chunk of new TextSource(input, wrapping).chunks(0, 0)) return formatOfHead(chunk);
+  const { textOptions } = await import("../../formats/text/options.ts");
+  const coding = { compression: wrapping?.compression, encoding: textOptions(options).encoding };
+  for await (const chunk of new TextSource(input, coding).chunks(0, 0)) return formatOfHead(chunk);
   return undefined;
 }
 

@@ -4,6 +4,7 @@ import { gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ROOT } from "../../scripts/tools.ts";
 import { field, UTF8 } from "../../shared/columns/types.ts";
+import { SAVED_INPUT } from "../../shared/storage/standard-input.ts";
 import { scratchFolder } from "../../testing/processes.ts";
 import { runPython } from "../../testing/python.ts";
 import { FileColumns } from "./projection.ts";
@@ -84,6 +85,34 @@ describe("columns", () => {
       { id: 1n, Name: "a" },
       { id: 2n, Name: "b" },
     ]);
+  });
+
+  test("that JSON files spell in another letter case, or lack, all take the type in the option schema", async () => {
+    const root = folderOf({ "a.json": '{"id":1}', "b.json": '{"id":2,"n":"7"}', "c.json": '{"id":3,"N":"8"}' });
+    expect(await scanRows(root, { options: { schema: "N BIGINT" } })).toEqual([
+      { id: 1n, N: null },
+      { id: 2n, N: 7n },
+      { id: 3n, N: 8n },
+    ]);
+  });
+
+  test("of dates take the order that only rows after the first MiB show, each file its own", async () => {
+    const head = `id,at,due,note\n${`0,01/02/2024 00:00,03/04/2024,${"x".repeat(4000)}\n`.repeat(300)}`;
+    const fileOf = (id: number, late: string) => `${head}${id},01/02/2024 00:00,03/04/2024,x\n0,${late} 00:00,,x\n`;
+    const root = folderOf({ "a.csv": fileOf(1, "01/13/2024"), "b.csv": fileOf(2, "13/02/2024") });
+    const ids = (where: string) => scanIds(root, { where: `id > 0 AND ${where}` });
+    expect(await ids("at = '2024-01-02 00:00' AND due = '2024-03-04'")).toEqual([1]);
+    expect(await ids("at = '2024-02-01 00:00' AND due = '2024-04-03'")).toEqual([2]);
+  });
+
+  test.each([
+    ["UTF-16", Buffer.from('\ufeff[{"id":7}]', "utf16le"), { encoding: "utf-16" }],
+    ["gzipped UTF-16", gzipSync(Buffer.from('{"id":7}', "utf16le")), { encoding: "utf-16le" }],
+    ["a sequence", '\x1e{"id":7}\n', {}],
+  ])("are those of JSON in a pipe that holds it as %s", async (_, content, options) => {
+    const path = join(scratchFolder(), SAVED_INPUT);
+    writeFileSync(path, content);
+    expect(await scanRows(path, { options })).toEqual([{ id: 7n }]);
   });
 
   test("that Parquet files spell in another letter case are one column, inside structs too", async () => {

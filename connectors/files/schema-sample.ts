@@ -49,7 +49,7 @@ export interface SampledSchema {
 export async function sampleSchema(found: Found, request: SampleRequest): Promise<SampledSchema> {
   const { storage, options } = request;
   const candidates = withoutEmpty(found.files);
-  const name = request.format ?? (await detectFormat(candidates, storage));
+  const name = request.format ?? (await detectFormat(candidates, storage, options));
   const format = await loadFormat(name);
   checkFormatTakes(options, name, format.optionNames);
   const stored: FileSchema[] = [];

@@ -3,7 +3,7 @@ import { optionHint, spellControls } from "../text/advice.ts";
 import { COMMA, isDigit, MINUS } from "../text/ascii.ts";
 import type { DateOrder } from "../text/options.ts";
 import { type DecimalMark, MAX_SPELLING_LENGTH, respellMoment, respellNumber } from "../text/values/respell.ts";
-import type { Spelling } from "../text/values/spelling.ts";
+import { orderShownBy, type Spelling } from "../text/values/spelling.ts";
 import type { Lines } from "../text/window.ts";
 import { isNullWord, isValue } from "./cells.ts";
 import { SEMICOLON } from "./layout/dialect.ts";
@@ -24,6 +24,8 @@ export interface Convention {
  * them out again from the same bytes, and only as far as it needs them.
  */
 export class ColumnSpellings {
+  /** By column: an order of dates that the head leaves open and later rows show. Only planning can find these. */
+  readonly lateOrders = new Map<number, DateOrder>();
   private readonly marks = new Map<number, DecimalMark | "either" | undefined>();
   private readonly orders = new Map<number, DateOrder | undefined>();
   private readonly tokenizer: Tokenizer;
@@ -53,7 +55,7 @@ export class ColumnSpellings {
       },
       pointInDoubt: this.dialect.delimiter === SEMICOLON,
       statedOrder: options.dateOrder,
-      evidentOrder: once(() => this.orderIn(column) ?? this.fileOrder()),
+      evidentOrder: once(() => this.orderOf(column)),
       // A marker in a column with a stated type is an error like any other misfit.
       meansNull: (text) => text === "" || (options.nullWords?.includes(text) ?? (!declared && isNullWord(text))),
       nullAdvice: (text) => {
@@ -69,7 +71,7 @@ export class ColumnSpellings {
   conventionOf(column: number, { kind }: DataType): Convention | undefined {
     if (kind === "date" || kind === "timestamp") {
       if (!this.orders.has(column)) return undefined;
-      const order = this.orderIn(column) ?? this.fileOrder();
+      const order = this.orderOf(column);
       if (order !== undefined) return order === "mdy" ? { of: "order of dates" } : undefined;
       return this.assumed("order of dates", column, (text) => {
         const readings = respellMoment(text)?.readings;
@@ -102,6 +104,10 @@ export class ColumnSpellings {
 
   private readonly fileMark = once(() => this.unanimous((column) => this.markIn(column), "either"));
   private readonly fileOrder = once(() => this.unanimous((column) => this.orderIn(column)));
+
+  private orderOf(column: number): DateOrder | undefined {
+    return this.orderIn(column) ?? this.fileOrder() ?? this.lateOrders.get(column);
+  }
 
   private decimalOf(column: number): DecimalMark | undefined {
     const own = this.markIn(column);
@@ -143,10 +149,8 @@ export class ColumnSpellings {
       if (isNullWord(text)) continue;
       const moment = respellMoment(text);
       if (moment === undefined || moment.shortYear) break;
-      const { dmy, mdy } = moment.readings;
-      if ((dmy === undefined) === (mdy === undefined)) continue;
-      order = dmy === undefined ? "mdy" : "dmy";
-      break;
+      order = orderShownBy(moment);
+      if (order !== undefined) break;
     }
     this.orders.set(column, order);
     return order;

@@ -2,13 +2,14 @@ import { ColumnBuilder } from "../../shared/columns/builder.ts";
 import { BOOL, DATE, type DataType, FLOAT64, INT64, NULL, UTF8 } from "../../shared/columns/types.ts";
 import { schemaHint } from "../text/advice.ts";
 import { type Remark, shown } from "../text/fault.ts";
+import type { DateOrder } from "../text/options.ts";
 import { commonTextType, typeOfNumber } from "../text/unify.ts";
 import { parseBool } from "../text/values/cell-writer.ts";
 import { floatParser } from "../text/values/floats.ts";
 import { parseInt64 } from "../text/values/integers.ts";
 import type { Parser } from "../text/values/parser.ts";
-import { MAX_SPELLING_LENGTH } from "../text/values/respell.ts";
-import { plainMark, readMoment, readNumber, type Spelling } from "../text/values/spelling.ts";
+import { MAX_SPELLING_LENGTH, respellMoment } from "../text/values/respell.ts";
+import { orderShownBy, plainMark, readMoment, readNumber, type Spelling } from "../text/values/spelling.ts";
 import { parseDate, timeParser, timestampParser } from "../text/values/temporal.ts";
 
 const MOMENTS: readonly (readonly [DataType, Parser])[] = [
@@ -42,6 +43,7 @@ export class TypeGuess {
   private readonly strays: { offset: number; text: string }[] = [];
   /** The first value with two meanings. It matters only if the column does not turn out to be text. */
   private firstAmbiguity?: Remark;
+  private firstOrder?: DateOrder;
 
   constructor(private readonly spelling: Spelling) {}
 
@@ -52,6 +54,11 @@ export class TypeGuess {
 
   get ambiguity(): Remark | undefined {
     return this.type === UTF8 ? undefined : this.firstAmbiguity;
+  }
+
+  /** The order of day and month that its values showed, where the file's head showed none. */
+  get lateOrder(): DateOrder | undefined {
+    return this.type === UTF8 ? undefined : this.firstOrder;
   }
 
   /** Why a column that the user will take for numbers or dates is text, if it is. */
@@ -118,6 +125,10 @@ export class TypeGuess {
     const moment = readMoment(text, this.spelling);
     if (moment === undefined) return UTF8;
     if ("ambiguity" in moment) return this.unsure(DATE, offset, moment.ambiguity);
+    if (this.firstOrder === undefined && /^\d\d?\D\d/.test(text) && this.spelling.evidentOrder?.() === undefined) {
+      const respelled = respellMoment(text);
+      this.firstOrder = respelled && orderShownBy(respelled);
+    }
     const iso = Buffer.from(moment.text);
     return this.sure(MOMENTS.find(([, parse]) => parse(iso, 0, iso.length, scratch, 0))?.[0] ?? UTF8);
   }

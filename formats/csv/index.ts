@@ -17,6 +17,7 @@ import {
   checkDelimiters,
   checkHeaders,
   type Findings,
+  restoreLateOrders,
   type Unusual,
 } from "./together.ts";
 
@@ -37,7 +38,10 @@ export const csv: Format = {
       const inferred =
         planned === undefined ? await inferFields(source, layout, { ...options, inputBytes }) : undefined;
       const fields = inferred?.fields ?? plannedFields(layout, planned ?? [], options);
-      if (together !== undefined) checkBeyondSample(file.uri, layout, fields, together as Unusual);
+      if (together !== undefined) {
+        restoreLateOrders(file.uri, layout, together as Unusual);
+        checkBeyondSample(file.uri, layout, fields, together as Unusual);
+      }
       if (inferred !== undefined)
         findings.set(given, (findings.get(given) ?? new Map()).set(file.uri, findingsOf(file.uri, layout, fields)));
       const remarks = inferred === undefined ? [] : [...layout.remarks, ...inferred.remarks].slice(0, MAX_WARNINGS);
@@ -70,7 +74,15 @@ function findingsOf(uri: string, { names, dialect, judge, spellings }: CsvLayout
     const convention = spellings.conventionOf(column, fields[column].type);
     return convention === undefined ? [] : [[name, convention] as const];
   });
-  return { uri, delimiter: dialect.delimiter, names, verdict: judge?.(), conventions: new Map(conventions) };
+  const { lateOrders } = spellings;
+  return {
+    uri,
+    delimiter: dialect.delimiter,
+    names,
+    verdict: judge?.(),
+    conventions: new Map(conventions),
+    lateOrders,
+  };
 }
 
 function plannedFields(layout: CsvLayout, planned: readonly Field[], options: CsvOptions): Field[] {

@@ -9,6 +9,7 @@ import type { TextSource } from "../text/source.ts";
 import { settleTextType } from "../text/unify.ts";
 import { withWindow } from "../text/window.ts";
 import { provenStart } from "./boundary.ts";
+import type { ColumnSpellings } from "./column-spellings.ts";
 import { FooterLines } from "./footer.ts";
 import { TypeGuess } from "./guess.ts";
 import type { CsvLayout } from "./layout/layout.ts";
@@ -36,6 +37,7 @@ export async function inferFields(
       await withWindow(text, start, 0, (window) => scanUpTo(window, rows, Number.POSITIVE_INFINITY));
   };
   const whole = await sampleRows(source, { rows, skipper, see }, dataStart, options).catch(unlessLate);
+  if (spellings.lateOrders.size === 0 && settleOrders(guesses, spellings)) return inferFields(source, layout, options);
   const fields = withDeclared(names, options.schema, (column) => {
     const guess = guesses[column] as TypeGuess;
     if (guess.ambiguity !== undefined) {
@@ -50,6 +52,19 @@ export async function inferFields(
     message: `the option schema names it, but the file lacks it, so it is null there.${didYouMean(name, names)}`,
   }));
   return { fields, remarks: [...absent, ...guesses.flatMap((guess, column) => guess?.surprise(names[column]) ?? [])] };
+}
+
+/**
+ * A file that is sorted by date may reach the 13th of a month only after its head. Gives each column in doubt the order
+ * that its own later values show, or else those of the other columns, and answers whether there was one.
+ */
+function settleOrders(guesses: readonly (TypeGuess | undefined)[], { lateOrders }: ColumnSpellings): boolean {
+  const shown = [...new Set(guesses.flatMap((guess) => guess?.lateOrder ?? []))];
+  for (const [column, guess] of guesses.entries()) {
+    const order = guess?.lateOrder ?? (shown.length === 1 ? shown[0] : undefined);
+    if (order !== undefined && guess?.ambiguity !== undefined) lateOrders.set(column, order);
+  }
+  return lateOrders.size > 0;
 }
 
 /** Shows each cell to its column's guess. */

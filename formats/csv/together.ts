@@ -2,6 +2,7 @@
 import type { Field } from "../../shared/columns/types.ts";
 import { schemaMismatch } from "../../shared/runtime/errors.ts";
 import { shown } from "../text/fault.ts";
+import type { DateOrder } from "../text/options.ts";
 import type { Convention } from "./column-spellings.ts";
 import { delimiterHint } from "./layout/dialect.ts";
 import { HEADER_ADVICE, type Verdict } from "./layout/first-row.ts";
@@ -16,6 +17,7 @@ export interface Findings {
   readonly verdict?: Verdict;
   /** By column name. */
   readonly conventions: ReadonlyMap<string, Convention>;
+  readonly lateOrders: ReadonlyMap<number, DateOrder>;
 }
 
 /** How Spark, Hadoop, Hive, Redshift, Snowflake, Trino and Glue name their output. Most write no header by default. */
@@ -67,13 +69,17 @@ const CONVENTION_ADVICE = {
   "order of dates": "Set -o date-order=mdy or -o date-order=dmy for all files, or scan them apart.",
 };
 
-/** By the convention and the column's name in lower case: a file that shows the other way than the usual one. */
+/**
+ * By the convention and the column's name in lower case: a file that shows the other way than the usual one. By a
+ * file and a column's place: the order of dates that only rows after its head show.
+ */
 export type Unusual = Readonly<Record<string, string>>;
 
 /** Refuses to read a value such as `1.234` the usual way in one file while another file shows the other way. */
 export function checkConventions(files: readonly Findings[]): Unusual | undefined {
   const unusual: Record<string, string> = {};
-  for (const { uri, conventions } of files) {
+  for (const { uri, conventions, lateOrders } of files) {
+    for (const [column, order] of lateOrders) unusual[lateKeyOf(uri, column)] = order;
     for (const [name, { of, assumedFor }] of conventions) if (assumedFor === undefined) unusual[keyOf(of, name)] = uri;
   }
   for (const { uri, conventions } of files) {
@@ -82,7 +88,15 @@ export function checkConventions(files: readonly Findings[]): Unusual | undefine
   return Object.keys(unusual).length > 0 ? unusual : undefined;
 }
 
-/** The same for a file that planning did not look at. */
+/** Gives a reader of the file what planning found after its head. */
+export function restoreLateOrders(uri: string, { names, spellings }: CsvLayout, unusual: Unusual): void {
+  for (const column of names.keys()) {
+    const order = unusual[lateKeyOf(uri, column)];
+    if (order === "dmy" || order === "mdy") spellings.lateOrders.set(column, order);
+  }
+}
+
+/** As `checkConventions`, for a file that planning did not look at. */
 export function checkBeyondSample(
   uri: string,
   { spellings }: CsvLayout,
@@ -104,6 +118,10 @@ function checkConvention(uri: string, name: string, { of, assumedFor }: Conventi
   if (assumedFor === undefined || other === undefined) return;
   const problem = `${shown(assumedFor)} has two readings, and ${other} has another ${of} than the usual one.`;
   throw schemaMismatch(`${uri}, column ${shown(name)}: ${problem} ${CONVENTION_ADVICE[of]}`);
+}
+
+function lateKeyOf(uri: string, column: number): string {
+  return `late order in column ${column} of ${uri}`;
 }
 
 function keyOf(of: Convention["of"], name: string): string {

@@ -1,9 +1,9 @@
 import { BatchBuilder, ColumnBuilder } from "../../shared/columns/builder.ts";
-import { childFields, type DataType, type Field, namesOf, UTF8 } from "../../shared/columns/types.ts";
+import { childFields, type DataType, type Field, UTF8 } from "../../shared/columns/types.ts";
 import { schemaHint } from "../text/advice.ts";
 import { QUOTE } from "../text/ascii.ts";
 import { MIN_BLOCK_ROWS } from "../text/cell-block.ts";
-import { declaredFor } from "../text/declared.ts";
+import { declaredTest } from "../text/declared.ts";
 import { shown, TextFault } from "../text/fault.ts";
 import type { TextOptions } from "../text/options.ts";
 import type { RowDecoder } from "../text/read.ts";
@@ -61,7 +61,7 @@ export class JsonDecoder implements RowDecoder {
     private readonly options: JsonOptions,
   ) {
     this.builder = new BatchBuilder(wanted);
-    const declared = declaredFor(namesOf(wanted), options.schema);
+    const isDeclared = declaredTest(options.schema);
     const keys = new KeyTable<Target>(this.scanner);
     const none = new ColumnBuilder({ kind: "null" });
     const skipped: Target = {
@@ -75,8 +75,8 @@ export class JsonDecoder implements RowDecoder {
       keys: undefined,
     };
     for (const { name } of fields) keys.add(name, skipped);
-    const children = wanted.map(({ name }, i) =>
-      this.target(this.builder.columns[i], name, name, declared[i] !== undefined),
+    const children = wanted.map((column, i) =>
+      this.target(this.builder.columns[i], column.name, column.name, isDeclared(column)),
     );
     for (const child of children) keys.add(child.column, child);
     this.root = { ...skipped, children, keys };

@@ -1,4 +1,4 @@
-import { type DataType, type Field, field } from "../../shared/columns/types.ts";
+import { type DataType, type Field, field, sameType } from "../../shared/columns/types.ts";
 
 /** The entry of the `schema` option for each of a file's names: an exact match, else one in another letter case. */
 export function declaredFor(names: readonly string[], schema: readonly Field[]): (Field | undefined)[] {
@@ -8,6 +8,16 @@ export function declaredFor(names: readonly string[], schema: readonly Field[]):
     schema.filter(({ name }) => !present.has(name)).map((entry) => [entry.name.toLowerCase(), entry]),
   );
   return names.map((name) => exact.get(name) ?? loose.get(name.toLowerCase()));
+}
+
+/** Tells whether `schema` gave a planned column its type. A plan may have one column under several spellings. */
+export function declaredTest(schema: readonly Field[]): (column: Field) => boolean {
+  const exact = new Set(schema.map(({ name }) => name));
+  const loose = new Map(schema.map(({ name, type }) => [name.toLowerCase(), type]));
+  return ({ name, type }) => {
+    const stated = loose.get(name.toLowerCase());
+    return exact.has(name) || (stated !== undefined && sameType(stated, type));
+  };
 }
 
 /** A file's columns, as declared or else as inferred, and then the declared ones that its sample did not show. */

@@ -2,7 +2,13 @@ import type { Field } from "../../../shared/columns/types.ts";
 import { NO_BYTE, POINT } from "../ascii.ts";
 import { shown } from "../fault.ts";
 import type { DateOrder } from "../options.ts";
-import { type DecimalMark, type RespelledNumber, respellMoment, respellNumber } from "./respell.ts";
+import {
+  type DecimalMark,
+  type RespelledMoment,
+  type RespelledNumber,
+  respellMoment,
+  respellNumber,
+} from "./respell.ts";
 
 /** How one column of one file writes its values. */
 export interface Spelling {
@@ -43,6 +49,12 @@ export function readNumber(text: string, spelling: Spelling): RespelledNumber | 
   return {
     ambiguity: `${shown(text)} may be ${number.text} or ${other.text}. Set -o 'csv.decimal=.' or -o 'csv.decimal=,' to name the decimal mark.`,
   };
+}
+
+/** The order of day and month, if the date can be read in only one. */
+export function orderShownBy({ readings: { dmy, mdy }, shortYear }: RespelledMoment): DateOrder | undefined {
+  if (shortYear || (dmy === undefined) === (mdy === undefined)) return undefined;
+  return dmy === undefined ? "mdy" : "dmy";
 }
 
 /** A date, a time or both, in ISO form. */
