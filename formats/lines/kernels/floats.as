@@ -26,7 +26,10 @@ export function spellFloats(values: i32, width: i32, quotes: i32, count: i32, ce
     else {
       store<u8>(out, MINUS);
       const significand = stored == 0 ? fraction : fraction | leadingOne;
-      const digits = shortestDigits(significand, max(stored, 1) - bias, fraction == 0 && stored > 1);
+      const power = max(stored, 1) - bias;
+      // A large half is written whole, since 65500 would be no shorter than 65504.
+      const whole = width == 2 ? max(power, 0) : 0;
+      const digits = shortestDigits(significand << whole, power - whole, fraction == 0 && stored > 1);
       out = writeDecimal(out + sign, digits);
     }
     store<i32>((cells += 4), out);
