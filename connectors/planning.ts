@@ -43,7 +43,9 @@ export function changeKeyOf({ changeKey, primaryKey }: Table<unknown, unknown>):
 async function planChanges(opened: OpenTable, chosen: readonly Field[], hints: PlanHints): Promise<ScanPlan> {
   const { table, request } = opened;
   const rules = request.changes as ChangeRules;
-  const key = { changeKey: changeKeyOf(table) };
+  const changeKey = changeKeyOf(table);
+  const values = chosen.map(({ name }) => name).filter((name) => !changeKey.includes(name));
+  const key = { changeKey, ...(table.deletesByKey && { lackedByDeletes: values }) };
   const known = [...table.fields, ...(table.hiddenFields ?? [])];
   const text = hasKinds(chosen) ? request.where : undefined;
   if (text === undefined && !rules.isLog) return { ...(await planTable(opened, chosen, hints)), key };

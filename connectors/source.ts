@@ -51,6 +51,8 @@ export interface Table<Spec, Unit> {
   readonly primaryKey?: readonly string[];
   /** If its rows are changes, of which one key may have several: the key of the table that they change. */
   readonly changeKey?: readonly string[];
+  /** A delete among its changes holds nothing but the key. */
+  readonly deletesByKey?: boolean;
   /** What `trawl schema` prints under the columns, such as "primary key: id". One line each, with no secrets. */
   readonly facts?: readonly string[];
   /** For a query that names a column which no table has, if the request's options could give this one more. */

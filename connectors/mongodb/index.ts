@@ -83,6 +83,7 @@ async function open(
     const key = hasKey(opened.survey.namespace) ? (id === undefined ? [] : [id.name]) : undefined;
     return {
       ...(changes === undefined ? { fields, primaryKey: key } : { fields: withRowKind(fields), changeKey: key }),
+      deletesByKey: true,
       hiddenFields: opened.schema.hiddenFields,
       adviceOnColumns: adviceOnColumns(opened.schema),
       plan: (selection, hints) =>

@@ -39,6 +39,7 @@ const SELECTIONS = [
   },
   {
     flags: (uri) => ["--sql", "SELECT _id AS id, total * 2 AS twice FROM o WHERE total < 60", "--table", `o=${uri}`],
+    key: "id",
     rowOf: ({ _id, total }) => total < 60 && [_id, total * 2],
   },
 ];
@@ -96,7 +97,7 @@ test.each(SEEDS)("the table of seed %i equals its collection", { timeout: 900_00
   ]);
   const orders = mongo.client.db("shop").collection("orders");
   const writer = kept(new OrderWriter(mongo.client, orders, new Random(`writes ${seed}`)));
-  const { flags, rowOf } = SELECTIONS[seed % SELECTIONS.length];
+  const { flags, rowOf, key = "_id" } = SELECTIONS[seed % SELECTIONS.length];
   const table = `s3://lake/wh/shop.db/orders${seed}`;
   const targetOptions = {
     bucket: random.between(1, 3),
@@ -177,6 +178,9 @@ test.each(SEEDS)("the table of seed %i equals its collection", { timeout: 900_00
   const ofJava = await java.read(`orders${seed}`, { options: {} });
   expect(await readByTrawl()).toEqual(rows);
   expect(unordered(ofJava.splits.flatMap((split) => split.rows))).toEqual(rows);
+  const keys = writer.ids().map((id) => ({ [key]: id }));
+  const byKey = new Map(rows.map((row) => [row[0], row]));
+  expect(await java.lookUp(`orders${seed}`, keys)).toEqual(writer.ids().map((id) => byKey.get(id) ?? null));
   expect(unordered(await pypaimon.rows(table, minio))).toEqual(rows);
   expect(Object.keys(writer.counts)).toHaveLength(8);
   expect(Math.max(...cluster.coordinators.map(epochAt))).toBeGreaterThan(1);

@@ -269,12 +269,21 @@ test.each([
   ["id,v 1,a", { "snapshot.num-retained.max": "3" }, "must be lowered from 10"],
   ["id,v 1,a", { "snapshot.time-retained": "soon" }, "a duration"],
   ["id,v 1,a", { "primary-key": "", bucket: "2" }, "no primary key"],
+  ["rowkind,id -D,1", { "primary-key": "" }, "To apply the rows as changes"],
   ["id,v 1,a ,b", {}, "NULL in column id"],
   ["rowkind,id +I,1 D,2", {}, 'A rowkind is "D"'],
 ])("%s with %j creates no table", async (lines, options, message) => {
   const table = newTable();
   await expect(load(table, lines, options)).rejects.toThrow(message);
   expect(existsSync(table)).toBe(false);
+});
+
+test("a follower refuses at its start a table in which a delete would not reach its row", async () => {
+  const follows = { changeKey: ["id"], lackedByDeletes: ["v"] };
+  const follow = (options) => loadInProcess({ ...keyed(newTable(), "id,v 1,a", options), follows });
+  await expect(follow({ "sequence.field": "V" })).rejects.toThrow("the source's deletes have no value there");
+  await expect(follow({ "partition-by": "v" })).rejects.toThrow("A follower cannot partition by v");
+  expect(await follow({ "sequence.field": "v", "ignore-delete": "true" })).toMatchObject({ rows: 1 });
 });
 
 test.each([

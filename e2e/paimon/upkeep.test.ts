@@ -171,6 +171,16 @@ async function watchingChanges(before: (uri: string) => Promise<void>, action: (
   await action().finally(() => spies.map((spy) => spy.mockRestore()));
 }
 
+test("expiry does not leave LATEST at a snapshot that it removes", async () => {
+  const table = newTable();
+  for (const id of [1, 2, 3]) await load(table, `id,v ${id},a`);
+  await loadInProcess(compaction(table));
+  const hint = join(table, "snapshot/LATEST");
+  writeFileSync(hint, "1");
+  await loadInProcess(compaction(table, "full", keeps(1)));
+  expect([snapshotsOf(table), readFileSync(hint, "utf8")]).toEqual([[4], "4"]);
+});
+
 test("a committer that stalled until its snapshot's id had come and expired still gets its rows in", async () => {
   const table = newTable();
   await load(table, "id,v 1,a", keeps(1));

@@ -82,6 +82,10 @@ test.each([
     "SELECT id % 4 AS part, id AS k, 'eu' AS region, n FROM t",
     { changeKey: ["k"], keyParts: { part: ["id"], k: ["id"], region: [] } },
   ],
+  [
+    "SELECT id, n + 1 AS next, _commit_ts + 1 AS at FROM t",
+    { changeKey: ["id"], keyParts: { id: ["id"] }, lackedByDeletes: ["next"] },
+  ],
   ["SELECT n AS id FROM t", undefined],
   ["SELECT id + n AS k FROM t", undefined],
 ])("the key of %s", async (sql, key) => {

@@ -64,10 +64,16 @@ export function carryChanges(tree: Query, analysis: Analysis, options: ChangeOpt
     ...(hasOrder ? [named(column(orderName), COMMIT_TS)] : []),
   ];
   Object.assign(top, select([...system, { ...star(), exclude_list: [kindName, orderName] }], inner));
-  return keyOf(
-    own.map((at) => ({ ...columns[at], name: names[at] })),
-    options.key,
-  );
+  const outputs = own.map((at) => ({ ...columns[at], name: names[at] }));
+  const key = keyOf(outputs, options.key);
+  const lackedByDeletes = outputs
+    .filter((output) => !isInEveryChange(output, options.key) && (options.deletesByKey || !output.isPlain))
+    .map(({ name }) => name);
+  return key && { ...key, ...(lackedByDeletes.length > 0 && { lackedByDeletes }) };
+}
+
+function isInEveryChange({ reads }: Lineage, key: readonly string[]): boolean {
+  return reads?.every((name) => name === ROW_KIND || name === COMMIT_TS || key.includes(name)) ?? false;
 }
 
 class ChangeRewriter {
@@ -146,9 +152,8 @@ class ChangeRewriter {
   }
 
   /** Whether a retraction holds all that it reads, if there can be one. */
-  private survivesRetraction({ reads }: Lineage): boolean {
-    if (!this.options.hasKinds) return true;
-    return reads?.every((name) => name === ROW_KIND || name === COMMIT_TS || this.options.key.includes(name)) ?? false;
+  private survivesRetraction(lineage: Lineage): boolean {
+    return !this.options.hasKinds || isInEveryChange(lineage, this.options.key);
   }
 }
 

@@ -26,6 +26,8 @@ export interface ChangeOptions extends ChangeRules {
   readonly key: readonly string[];
   /** Otherwise every row is an insert. */
   readonly hasKinds: boolean;
+  /** The table's deletes hold nothing but the key. */
+  readonly deletesByKey?: boolean;
 }
 
 export interface CutOptions {

@@ -86,7 +86,7 @@ async function cut({ request, sql, query, tables }: OpenQuery, signal: AbortSign
 
 function changeOptionsOf({ table, fields }: QueryTable, rules: ChangeRules): ChangeOptions {
   checkOrderIsFree(fields, rules);
-  return { ...rules, key: changeKeyOf(table), hasKinds: hasKinds(fields) };
+  return { ...rules, key: changeKeyOf(table), hasKinds: hasKinds(fields), deletesByKey: table.deletesByKey };
 }
 
 async function planCut(

@@ -58,6 +58,8 @@ export interface ChangeKey {
   readonly changeKey: readonly string[];
   /** After a query: each column that depends on the source's key alone, with the key's columns that it reads. */
   readonly keyParts?: Readonly<Record<string, readonly string[]>>;
+  /** The columns that a delete is known to have no value for. */
+  readonly lackedByDeletes?: readonly string[];
 }
 
 /** The one unit of a job with a final step. */

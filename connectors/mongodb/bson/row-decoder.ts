@@ -159,10 +159,11 @@ export class DocumentDecoder {
     const { reader, tag, finding } = this.workspace.mismatch;
     const { place, field, kind } = reader as BsonValueReader;
     const wider = kind === "integer" && tag === TAG.double ? "DOUBLE takes fractions too" : "JSON takes any";
+    const ofId = "A follower with that key must then start afresh, with an empty target and a new --state.";
+    const rest = place === "_id" ? `. ${ofId}` : ", or read such values as NULL with -o mongodb.mismatch=null.";
     return schemaMismatch(
       `Field "${place}" of ${this.decoding.namespace} is read as ${formatTyped(field)}, but ${document} has ` +
-        `${finding ?? `BSON type ${typeNameOf(tag)}`} there. Give it another type in mongodb.schema (${wider}), ` +
-        "or read such values as NULL with -o mongodb.mismatch=null.",
+        `${finding ?? `BSON type ${typeNameOf(tag)}`} there. Give it another type in mongodb.schema (${wider})${rest}`,
     );
   }
 }

@@ -32,6 +32,12 @@ async function following(name: string, documents: Document[], options: Record<st
   return follower;
 }
 
+test("an _id of another type stops a follower, with a remedy that keeps the key", async () => {
+  const follower = await following("retyped", numbered(2), {});
+  await collection("retyped").insertOne({ _id: "text" });
+  await expect(follower.step()).rejects.toThrow(/JSON takes any\)\. A follower with that key must then start afresh/);
+});
+
 test("an interval gives each changed document once, as it was at the interval's end", async () => {
   const source = await createIn(mongo, "net", numbered(5));
   const net = collection("net");

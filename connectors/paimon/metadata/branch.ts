@@ -131,7 +131,7 @@ export class Branch {
     return this.snapshot(id);
   }
 
-  private async readHint(name: string): Promise<number | undefined> {
+  async readHint(name: string): Promise<number | undefined> {
     const text = await readTextIfPresent(this.home.storage, joinUri(this.folder, "snapshot", name));
     return text !== undefined && /^\d{1,15}$/.test(text.trim()) ? Number(text) : undefined;
   }

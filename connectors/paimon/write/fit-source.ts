@@ -2,15 +2,16 @@
 import { findColumn } from "../../../shared/columns/schema/resolve.ts";
 import { invalidRequest } from "../../../shared/runtime/errors.ts";
 import type { Options } from "../../../shared/runtime/options.ts";
-import { COMMIT_TS, checkChangeKey } from "../../changes.ts";
+import { COMMIT_TS } from "../../changes.ts";
 import type { TargetRequest } from "../../target.ts";
 import { hasPrimaryKey, type TableSchema } from "../model/schema.ts";
-import { listOption, storedChoice } from "../model/stored-options.ts";
+import { listOption } from "../model/stored-options.ts";
 import { SEQUENCE_NUMBER } from "../model/system-fields.ts";
 import { toField } from "../model/types.ts";
 import { isNewColumn, withAddedColumns } from "./added-columns.ts";
 import { changeColumns } from "./change-columns.ts";
 import { inputsOf, matchColumns, type OfferedColumn } from "./columns.ts";
+import { checkFollowable, checkFollowablePartitions } from "./followable.ts";
 import { newSchema, RESERVED_NAME } from "./new-table.ts";
 import { COLUMN_LISTS, checkWritable, layoutDifference, tableOptions, writeSettings } from "./options.ts";
 import type { WriteSpec } from "./spec.ts";
@@ -46,6 +47,7 @@ export function fitSource(load: TargetRequest, request: Options, stored: TableSc
     return !isOnlyOrder || listOption(given, "sequence.field").includes(input.name);
   };
   const inputs = offered.filter(isStored);
+  if (stored === undefined) checkFollowablePartitions(listOption(request, "partition-by"), load);
   const { schema, added } =
     stored !== undefined && takesChanges
       ? withAddedColumns(stored, inputs, table)
@@ -79,14 +81,6 @@ function checkExisting(schema: TableSchema, request: Options, table: string): vo
   if (changed !== undefined) {
     throw invalidRequest(`${table} exists with another ${changed}, which a load cannot change.`);
   }
-}
-
-/** A follower's table must end up with the source's rows and no others. */
-function checkFollowable(schema: TableSchema, load: TargetRequest, table: string): void {
-  checkChangeKey(table, schema.primaryKeys, load);
-  const engine = storedChoice(schema.options, "merge-engine", "deduplicate");
-  if (engine === "deduplicate" || load.changeKey?.length === 0) return;
-  throw invalidRequest(`${table} has merge-engine=${engine}, so a changed row would not replace the old one.`);
 }
 
 /** The request's table options, with the columns that they name as the table spells them. */

@@ -7,6 +7,7 @@ import { withIdentifiersAsText } from "../../../shared/columns/values/identifier
 import { fractionDigits } from "../../../shared/columns/values/text.ts";
 import { invalidRequest, notSupported } from "../../../shared/runtime/errors.ts";
 import { invalidOption, type Options } from "../../../shared/runtime/options.ts";
+import { ROW_KIND } from "../../changes.ts";
 import type { TableSchema } from "../model/schema.ts";
 import { isEnabled, listOption } from "../model/stored-options.ts";
 import { MAX_LENGTH, type PaimonField, type PaimonType, toField } from "../model/types.ts";
@@ -81,8 +82,13 @@ function withPrimaryKey(schema: TableSchema, key: readonly string[], given: Opti
 /** It and the fields inside it take their ids from `ids`. */
 export function newField(input: Field & { readonly isBlob?: boolean }, ids: { next: number }): PaimonField {
   const convert = (field: Field): PaimonField => ({ id: ids.next++, name: field.name, type: typeOf(field, convert) });
-  if (input.isBlob !== undefined && RESERVED_NAME.test(input.name))
-    throw invalidRequest(`Paimon reserves the column name ${input.name}. Leave it out.`);
+  if (input.isBlob !== undefined && RESERVED_NAME.test(input.name)) {
+    const remedy =
+      input.name === ROW_KIND
+        ? "To apply the rows as changes, load them into a table with -t primary-key. To keep it, rename it with --sql."
+        : "Leave it out.";
+    throw invalidRequest(`Paimon reserves the column name ${input.name}. ${remedy}`);
+  }
   // Always nullable, so that a later load may turn a failure into NULL.
   if (input.isBlob) return { id: ids.next++, name: input.name, type: { root: "BLOB", nullable: true } };
   // Paimon has no type for an ObjectId or a UUID, and as bytes no filter by its usual text would find it.

@@ -33,6 +33,11 @@ export class OrderWriter {
     await this.orders.insertMany(Array.from({ length: FIRST_DOCUMENTS }, (_, id) => this.order(id)));
   }
 
+  /** Every `_id` that the collection has or had. */
+  ids(): number[] {
+    return Array.from({ length: this.nextId }, (_, id) => id);
+  }
+
   async write(count: number): Promise<void> {
     for (let i = 0; i < count; i++) {
       const [kind, write] = this.random.pick(Object.entries(this.writes()));

@@ -17,7 +17,7 @@ export function engineName({ options }: BranchSpec): string {
   return storedChoice(options, "merge-engine", "deduplicate");
 }
 
-export function ignoresDeletes({ options }: BranchSpec): boolean {
+export function ignoresDeletes({ options }: Pick<BranchSpec, "options">): boolean {
   const names = ["", "first-row.", "deduplicate.", "partial-update."].map((prefix) => `${prefix}ignore-delete`);
   return isEnabled(options, names.find((name) => name in options) ?? names[0]);
 }

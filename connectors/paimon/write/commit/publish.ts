@@ -36,8 +36,12 @@ async function isStillborn(spec: WriteSpec, branch: Branch, id: number): Promise
 }
 
 /** Readers check the hints and manage without them, so a failure here fails nothing. */
-export async function writeHints({ root, storage }: WritableHome, names: readonly string[], id: number): Promise<void> {
-  await Promise.allSettled(names.map((name) => storage.put(joinUri(root, "snapshot", name), Buffer.from(String(id)))));
+export async function writeHints(home: WritableHome, names: readonly string[], id: number): Promise<void> {
+  await Promise.allSettled(names.map((name) => writeHint(home, name, id)));
+}
+
+export async function writeHint({ root, storage }: WritableHome, name: string, id: number): Promise<void> {
+  await storage.put(joinUri(root, "snapshot", name), Buffer.from(String(id)));
 }
 
 function statisticsOf(spec: WriteSpec, entries: readonly FileEntry[]): PartitionStatistics[] {

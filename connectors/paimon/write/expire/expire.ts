@@ -15,7 +15,7 @@ import {
 } from "../../metadata/manifests.ts";
 import type { ManifestListRef, Snapshot } from "../../metadata/snapshot.ts";
 import { alive } from "../commit/entries.ts";
-import { writeHints } from "../commit/publish.ts";
+import { writeHint, writeHints } from "../commit/publish.ts";
 import { dataFolder, locationsOf, type WritableHome, type WriteSpec } from "../spec.ts";
 import { firstToKeep } from "./retention.ts";
 
@@ -51,10 +51,20 @@ async function expireOnce(spec: WriteSpec, home: WritableHome): Promise<number> 
   for (const holder of [oldestKept, latest, ...(await otherHolders(branch, earliest.id))]) {
     for (const uri of await contents.neededBy(holder)) unused.delete(uri);
   }
+  await mendLatestHint(branch, home, keptId, latest.id);
   for (const { pin } of expiring) await home.storage.remove(pin.uri);
   await writeHints(home, ["EARLIEST"], keptId);
   await forAll(unused, (uri) => home.storage.remove(uri));
   return expiring.length;
+}
+
+/**
+ * Java takes LATEST at its word when the snapshot after it is absent. Committers that died before their hints leave it
+ * behind, and it must not come to name an expired snapshot.
+ */
+async function mendLatestHint(branch: Branch, home: WritableHome, keptId: number, latestId: number): Promise<void> {
+  const hint = await branch.readHint("LATEST");
+  if (hint !== undefined && hint < keptId) await writeHint(home, "LATEST", latestId);
 }
 
 /** The tags, and the snapshots of other branches, which share the table's manifests and data files. */
