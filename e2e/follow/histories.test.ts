@@ -179,7 +179,7 @@ test.each(SEEDS)("the table of seed %i equals its collection", { timeout: 900_00
   expect(await readByTrawl()).toEqual(rows);
   expect(unordered(ofJava.splits.flatMap((split) => split.rows))).toEqual(rows);
   const keys = writer.ids().map((id) => ({ [key]: id }));
-  const byKey = new Map(rows.map((row) => [row[0], row]));
+  const byKey = new Map(rows.map((row) => JSON.parse(row)).map((row) => [row[0], row]));
   expect(await java.lookUp(`orders${seed}`, keys)).toEqual(writer.ids().map((id) => byKey.get(id) ?? null));
   expect(unordered(await pypaimon.rows(table, minio))).toEqual(rows);
   expect(Object.keys(writer.counts)).toHaveLength(8);

@@ -1,5 +1,5 @@
 // Loads into tables with a primary key. Java's view of such tables is in keyed-java.test.ts.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../../testing/processes.ts";
@@ -214,6 +214,16 @@ describe("a follower's interval", () => {
     await loadInProcess(interval(table, 3, "rowkind,id,v +U,1,c"));
     expect(await rowsIn(table)).toEqual(["1,c"]);
     expect((await stateOf(table)).latest.id).toBe(2);
+  });
+
+  test("is refused by a table that has lost the earlier ones", async () => {
+    const table = newTable();
+    for (const number of [1, 2]) await loadInProcess(interval(table, number, `id,v ${number},a`));
+    rmSync(`${table}/snapshot/snapshot-2`);
+    await expect(loadInProcess(interval(table, 3, "id,v 3,a"))).rejects.toThrow("was rolled back");
+    rmSync(table, { recursive: true });
+    await expect(loadInProcess(interval(table, 3, "id,v 3,a"))).rejects.toThrow("was removed or made anew");
+    expect(existsSync(table)).toBe(false);
   });
 
   test("that wakes up after later ones, and after its own snapshot has expired, changes nothing", async () => {

@@ -16,6 +16,7 @@ import { type Located, locate, splitName, usesRestCatalog } from "../table/addre
 import { timeZoneOf } from "../table/options.ts";
 import { checkMode } from "./commit/commit.ts";
 import { liveFiles } from "./commit/entries.ts";
+import { checkHasEarlierIntervals } from "./commit/follower-marks.ts";
 import { commitOf, factsOfRepeat, findCommit, type OurCommit } from "./commit/history.ts";
 import { findExpiredCommit, findRecordedCommit, type LoadIdentity } from "./commit/load-records.ts";
 import { checkNoRecentWriter } from "./commit/other-writers.ts";
@@ -44,6 +45,7 @@ export async function prepare(load: TargetRequest, access: Access): Promise<Prep
   const stored = await branch.latestSchema();
   const earlier = await findEarlierRun(branch, { job, run, interval, schema: stored }, latest);
   if (earlier !== undefined) return { committed: factsOfRepeat(earlier, requestHash) };
+  if (interval !== undefined) await checkHasEarlierIntervals(home, interval, latest);
 
   const { inputs, ...fit } = fitSource(load, request, stored, home.root);
   if (stored === undefined) await checkVacant(home, latest !== undefined);

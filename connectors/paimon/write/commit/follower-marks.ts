@@ -1,6 +1,8 @@
 // A follower commits too often to leave a record of each load. It leaves the number of its last interval instead.
 import { createHash } from "node:crypto";
+import { invalidRequest } from "../../../../shared/runtime/errors.ts";
 import { baseName, joinUri } from "../../../../shared/storage/uri.ts";
+import { START_AFRESH } from "../../../changes.ts";
 import type { TableHome } from "../../metadata/branch.ts";
 import type { Snapshot } from "../../metadata/snapshot.ts";
 import type { WritableHome, WriteSpec } from "../spec.ts";
@@ -29,6 +31,18 @@ export async function findMark(home: TableHome, interval?: Interval, latest?: Sn
   if (interval === undefined) return undefined;
   const marks = await marksOf(home, interval);
   return marks.find(({ number, snapshotId }) => number >= interval.number && snapshotId <= (latest?.id ?? snapshotId));
+}
+
+/** A first interval always commits. Later ones bring only changes, so they cannot mend a table that has lost earlier ones. */
+export async function checkHasEarlierIntervals(home: TableHome, interval: Interval, latest?: Snapshot): Promise<void> {
+  if (interval.number <= 1) return;
+  const isUndone = ({ number, snapshotId }: Mark): boolean =>
+    number < interval.number && snapshotId > (latest?.id ?? 0);
+  if (latest !== undefined && !(await marksOf(home, interval)).some(isUndone)) return;
+  const what = latest === undefined ? "removed or made anew" : "rolled back";
+  throw invalidRequest(
+    `${home.root} was ${what} since this follower loaded it, so it lacks earlier rows. ${START_AFRESH}`,
+  );
 }
 
 async function marksOf({ root, storage }: TableHome, interval: Interval): Promise<Mark[]> {
