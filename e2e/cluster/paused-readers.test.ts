@@ -11,9 +11,9 @@ import { TRAWL } from "../support/trawl.ts";
 
 /** Each reader takes one batch, and the rest only when `finish` is called. */
 const PAUSING = `
-def pause(info):
+def pause(info, relay=client):
     [endpoint] = info.endpoints
-    server = flight.connect(endpoint.locations[0]) if endpoint.locations else client
+    server = flight.connect(endpoint.locations[0]) if endpoint.locations else relay
     reader = server.do_get(endpoint.ticket)
     return server, reader, reader.read_chunk().data
 
@@ -40,7 +40,9 @@ test.for(["relay", "direct"])(
   async (via) => {
     const parkedBefore = cluster.workers[0].logged("attempt parked").length;
     const script = `${PAUSING}
-paused = [pause(submit(via="${via}")) for _ in range(6)]
+# On a busy machine gRPC would widen its window until a whole scan fits, and nobody would have to wait.
+narrow = flight.connect("grpc://" + sys.argv[1], generic_options=[("grpc.http2.bdp_probe", 0)])
+paused = [pause(submit(via="${via}"), narrow) for _ in range(6)]
 time.sleep(2)
 result = [verdict(read(submit().endpoints[0].ticket), given["source"]), *map(finish, paused)]`;
     const verdicts = await withFlight(cluster.address, { source: events.folder, options: UNIT_A_FILE }, script);

@@ -5,7 +5,7 @@ import { COUNTED_ROWS, withoutCountedUnits } from "../../query/job/counted-units
 import { viewAs } from "../../shared/columns/column.ts";
 import { field, INT64 } from "../../shared/columns/types.ts";
 import { START_OF_UNIT } from "../../shared/reader/frame.ts";
-import { casesByTable, optionsOf, tableFolder, unpackFixtures } from "../../testing/paimon/fixtures.ts";
+import { casesByTable, optionsOf, sourceOf, unpackFixtures } from "../../testing/paimon/fixtures.ts";
 import { acceptingJava, pagesResuming } from "../../testing/paimon/in-process.ts";
 import { Profiler } from "../profiler.ts";
 import { unitBatches } from "../unit-batches.ts";
@@ -14,9 +14,9 @@ const { signal } = new AbortController();
 const { warehouse, cases } = unpackFixtures();
 
 async function count(question) {
-  const { table: name, where, auditLog = false } = question;
+  const { where, auditLog = false } = question;
   const request = {
-    sources: [`paimon:${tableFolder(warehouse, name)}`],
+    sources: [sourceOf(warehouse, question)],
     options: optionsOf(question),
     columns: [],
     where,

@@ -65,7 +65,9 @@ vi.mock("../../../shared/storage/open-storage.ts", async (original) => {
 });
 
 const { warehouse, cases } = unpackFixtures();
-const answered = cases.filter(({ split, limit, expect }) => !split && !limit && expect.rows?.length > 2);
+const answered = cases.filter(
+  ({ split, limit, system, expect }) => !split && !limit && !system && expect.rows?.length > 2,
+);
 
 async function tasksOf(question) {
   const { table, where, columns = [], auditLog = false } = question;
