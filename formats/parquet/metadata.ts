@@ -2,6 +2,7 @@
 import {
   binary,
   bool,
+  contested,
   i8,
   i32,
   i64,
@@ -96,8 +97,8 @@ const COLUMN_META_DATA = struct({
   dataPageOffset: [9, i64],
   dictionaryPageOffset: [11, i64],
   statistics: [12, STATISTICS],
-  bloomFilterOffset: [14, i64],
-  bloomFilterLength: [15, i32],
+  bloomFilterOffset: [14, contested(i64)],
+  bloomFilterLength: [15, contested(i32)],
 });
 
 export const COLUMN_CHUNK = struct({

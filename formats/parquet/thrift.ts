@@ -202,6 +202,11 @@ export function writeOnly<Value>(type: ThriftType<Value>): ThriftType<Value | un
   return { ...type, read: (input, wire) => void input.skip(wire, 0) };
 }
 
+/** For a field whose number some writer had given to something else before the format did. Another type is skipped. */
+export function contested<Value>(type: ThriftType<Value>): ThriftType<Value | undefined> {
+  return { ...type, read: (input, wire) => (wire === type.wire ? type : writeOnly(type)).read(input, wire) };
+}
+
 class ThriftReader {
   at = 0;
 

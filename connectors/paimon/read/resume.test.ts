@@ -18,13 +18,15 @@ vi.mock("../../../formats/registry.ts", async (original) => {
     const builder = new BatchBuilder(request.columns.map((name) => contents.fields.find((f) => f.name === name)));
     watch.openReads++;
     try {
-      for await (const { batch, firstRow, next } of contents.read(request)) {
+      for await (const { batch, firstRow, rowOffsets, next } of contents.read(request)) {
+        const rowAt = (index) => firstRow + (rowOffsets?.[index] ?? index);
         for (let start = 0; start < batch.rowCount; start += 2) {
           const end = Math.min(start + 2, batch.rowCount);
           builder.reset();
           builder.appendRange(batch, start, end);
-          const after = end === batch.rowCount ? next : { row: firstRow + end };
-          yield { batch: builder.finish(), firstRow: firstRow + start, next: after };
+          const after = end === batch.rowCount ? next : { row: rowAt(end - 1) + 1 };
+          const offsets = rowOffsets?.slice(start, end).map((offset) => offset - rowOffsets[start]);
+          yield { batch: builder.finish(), firstRow: rowAt(start), rowOffsets: offsets, next: after };
         }
       }
     } finally {
