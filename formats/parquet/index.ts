@@ -8,7 +8,7 @@ import type { ByteRange, FieldPath, Format, FormatBatch, FormatFile, ReadRequest
 import { addSpan, hullOf, type RowSpan } from "../row-spans.ts";
 import { WRITER_METADATA } from "../writer-metadata.ts";
 import { blame } from "./blame.ts";
-import { hullOfMatches, readFiltered } from "./filtering/read-filtered.ts";
+import { hullOfMatches, readFiltered, whileSelective } from "./filtering/read-filtered.ts";
 import { stagesOf } from "./filtering/stages.ts";
 import { type Chunk, chunkOf, type Footer, type RowGroup, readFooter } from "./footer.ts";
 import { TIMEDELTA_UNIT } from "./hints/sources.ts";
@@ -84,7 +84,12 @@ class ParquetFile implements FormatFile {
     const readNarrow = (narrow: readonly WantedGroup[]): AsyncGenerator<FormatBatch> =>
       stages.length > 0 ? readFiltered(footer, narrow, columns, stages) : this.readSideBySide(columns, narrow);
     const bandsOfGroups = groups.map((group) => bandsIn(group, columns));
-    if (bandsOfGroups.every((bands) => bands === undefined)) return yield* readNarrow(groups);
+    if (bandsOfGroups.every((bands) => bands === undefined)) {
+      if (stages.length === 0) return yield* readNarrow(groups);
+      const from = yield* whileSelective(readNarrow(groups));
+      if (from !== undefined) yield* this.read({ ...request, from, dropsRows: false });
+      return;
+    }
     const tested = stages.flatMap((stage) => stage.columns);
     for (const [i, group] of groups.entries()) {
       const bands = bandsOfGroups[i];

@@ -51,7 +51,14 @@ export class LeafPicker extends LeafReader {
       } else {
         page.definitions.readBytes(FLAGS, count);
         const valueCount = kernels.sumFlags(count);
-        buffer.appendPicked(page, slots, true, valueCount, keepFlagsOf(slots));
+        const hasNulls = valueCount < count;
+        buffer.appendPicked(
+          page,
+          slots,
+          hasNulls,
+          valueCount,
+          hasNulls ? keepFlagsOf(slots) : picks.subarray(0, slots),
+        );
       }
     }
     cursor.advance(count, count, true);

@@ -76,7 +76,7 @@ describe.each([
       (row) => [7, 8, 2999, 3000, 50_006, 100_007, 149_999, 150_000, 199_999].includes(row),
     ],
     ["items IS NOT NULL AND row >= 70000 AND row <> 140001", (row) => row % 8 > 0 && row >= 70_000 && row !== 140_001],
-  ])("gives exactly the rows where %s, also when resumed", async (where, passes) => {
+  ])("gives the rows where %s, and others only once most have passed, also when resumed", async (where, passes) => {
     const { file, request } = await open(name, remote);
     const found = [];
     // It stops after one batch, then after two more, and so on.
@@ -89,7 +89,10 @@ describe.each([
       }
     }
     const wanted = Array.from({ length: ROWS }, (_, row) => row).filter(passes);
-    expect(found.flat().join() === wanted.join()).toBe(true);
+    expect(found.flat().filter(passes).join() === wanted.join()).toBe(true);
+    const firstOther = found.flat().findIndex((row) => !passes(row));
+    if (wanted.length < ROWS / 2) expect(firstOther).toBe(-1);
+    else expect(firstOther).toBeGreaterThan(16_384);
   });
 });
 

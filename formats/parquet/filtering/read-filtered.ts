@@ -18,6 +18,8 @@ import type { Stage } from "./stages.ts";
 import { type Candidates, Survivors } from "./survivors.ts";
 
 const UNTESTED_ROWS = 64 * 1024;
+const JUDGED_ROWS = 32 * 1024;
+const MAX_PICKED_SHARE = 0.5;
 
 /** The rows of `groups` that pass all `stages`, of which there is at least one. */
 export async function* readFiltered(
@@ -42,6 +44,20 @@ export async function* readFiltered(
     if (rows.length === end - start) yield { batch, firstRow: start, next };
     else yield { batch, firstRow: start, rowOffsets: rows, next };
   }
+}
+
+/** Picking most of the rows costs more than decoding them all. So it stops there, and returns the position of the rest. */
+export async function* whileSelective(
+  batches: AsyncIterable<FormatBatch>,
+): AsyncGenerator<FormatBatch, FormatBatch["next"] | undefined> {
+  let [seen, kept] = [0, 0];
+  for await (const found of batches) {
+    seen += found.next.row - found.firstRow;
+    kept += found.batch.rowCount;
+    yield found;
+    if (seen >= JUDGED_ROWS && kept > seen * MAX_PICKED_SHARE) return found.next;
+  }
+  return undefined;
 }
 
 /** From the first to the last row of a group that passes all `stages`. Only the tested columns are read. */
