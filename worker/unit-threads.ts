@@ -9,9 +9,11 @@ export type ThreadTask = UnitTask | "warm engine";
 
 export type UnitThreads = ThreadPool<ThreadTask, Frame>;
 
-export function unitThreads(size: number, ownsProcess: boolean): UnitThreads {
-  return new ThreadPool(packageFile("dist/thread.cjs"), size, [
-    ...OPTIMIZE_LATER,
-    ...(ownsProcess ? COLLECT_LESS : []),
-  ]);
+export function unitThreads(size: number, ownsProcess: boolean, framesAhead?: number): UnitThreads {
+  return new ThreadPool(
+    packageFile("dist/thread.cjs"),
+    size,
+    [...OPTIMIZE_LATER, ...(ownsProcess ? COLLECT_LESS : [])],
+    framesAhead,
+  );
 }

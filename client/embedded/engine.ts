@@ -5,7 +5,7 @@ import { collect } from "../../shared/runtime/concurrency.ts";
 import { type UnitThreads, unitThreads } from "../../worker/unit-threads.ts";
 import type { Engine } from "../engine.ts";
 import type { EmbeddedCluster, UnitRunner } from "./cluster.ts";
-import { isSmall, withThisThread } from "./this-thread.ts";
+import { FRAMES_AHEAD, isSmall, withThisThread } from "./this-thread.ts";
 
 /** Started before planning, whose time then hides theirs. A small scan needs no more. */
 const EARLY_THREADS = 2;
@@ -28,7 +28,7 @@ export function embeddedEngine(
     poolSize = threadCount,
     runnerOf: (threads: UnitThreads) => UnitRunner = kept ? borrowed : (threads) => threads,
   ): Promise<EmbeddedCluster> => {
-    const threads = kept ?? unitThreads(poolSize, ownsProcess);
+    const threads = kept ?? unitThreads(poolSize, ownsProcess, poolSize < threadCount ? FRAMES_AHEAD : undefined);
     // Planning waits for this one, so it starts first.
     if (sql !== undefined) (await import("../../query/job/thread-engine.ts")).threadEngine().warm();
     threads.warm(EARLY_THREADS);

@@ -12,6 +12,10 @@ import type { RunUnit } from "../../worker/attempt.ts";
 import type { UnitRunner } from "./cluster.ts";
 
 const SMALL_BYTES = 1024 * 1024;
+/** The other thread's frames wait while this one makes a batch, which takes long whenever it starts new pages. */
+export const FRAMES_AHEAD = 10;
+/** Each turn of the event loop delivers one of those frames. Ctrl-C also arrives only there. */
+const TURNS_A_FRAME = 6;
 
 /**
  * Judged before planning, since a large scan starts its threads by then. So only a plain local file qualifies, and in a
@@ -61,7 +65,7 @@ async function* runHere(task: UnitTask, signal: AbortSignal): AsyncGenerator<Fra
   try {
     for await (const frame of runTask(task, { signal, allocate, expectOldGarbage })) {
       yield frame;
-      await turnOfEventLoop(); // The other thread's frames and Ctrl-C arrive only there.
+      for (let turn = 0; turn < TURNS_A_FRAME; turn++) await turnOfEventLoop();
       signal.throwIfAborted();
     }
   } finally {

@@ -21,6 +21,7 @@ export class ThreadPool<Task, Item> {
     private readonly entry: string,
     readonly size: number,
     private readonly v8Flags: readonly string[] = [],
+    private readonly itemsAhead?: number,
   ) {}
 
   /** Starts threads before they are needed, to overlap their start-up with other work. */
@@ -91,7 +92,11 @@ export class ThreadPool<Task, Item> {
   }
 
   private spawn(): Thread<Task, Item> {
-    const thread = new Thread<Task, Item>(this.entry, { starting: this.starting, v8Flags: this.v8Flags });
+    const thread = new Thread<Task, Item>(this.entry, {
+      starting: this.starting,
+      v8Flags: this.v8Flags,
+      itemsAhead: this.itemsAhead,
+    });
     this.threads.add(thread);
     return thread;
   }

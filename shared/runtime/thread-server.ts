@@ -29,6 +29,7 @@ export interface ThreadData {
   /** One number that the pool's threads share: how many of them are still loading their code. */
   readonly starting: Int32Array;
   readonly v8Flags: readonly string[];
+  readonly itemsAhead?: number;
 }
 
 type Run<Task, Item> = (task: Task, context: TaskContext) => AsyncIterable<Item>;
@@ -42,6 +43,7 @@ export function serveTasks<Task, Item>(run: Run<Task, Item>): void {
 
 /** Runs one task at a time, at the pace of its consumer. */
 function serveLane<Task, Item>(port: MessagePort, run: Run<Task, Item>): void {
+  const { itemsAhead = ITEMS_AHEAD } = workerData as ThreadData;
   const spare: ArrayBuffer[] = [];
   let controller = new AbortController();
   let ahead = 0;
@@ -71,7 +73,7 @@ function serveLane<Task, Item>(port: MessagePort, run: Run<Task, Item>): void {
 
   const serve = async (task: Task, signal: AbortSignal): Promise<void> => {
     for await (const item of run(task, { signal, allocate, expectOldGarbage })) {
-      const mostAhead = memory !== undefined && memory.byteLength >= HUGE_BYTES ? 1 : ITEMS_AHEAD;
+      const mostAhead = memory !== undefined && memory.byteLength >= HUGE_BYTES ? 1 : itemsAhead;
       send({ type: "item", item, memory }, memory);
       memory = undefined;
       ahead++;
@@ -98,7 +100,7 @@ function serveLane<Task, Item>(port: MessagePort, run: Run<Task, Item>): void {
       ahead--;
       const { memory } = message;
       if (memory && memory.byteLength >= HUGE_BYTES) freeAfterUse(memory);
-      if (memory && memory.byteLength <= MAX_REUSED_BYTES && spare.length <= ITEMS_AHEAD) spare.push(memory);
+      if (memory && memory.byteLength <= MAX_REUSED_BYTES && spare.length <= itemsAhead) spare.push(memory);
     } else controller.abort();
     wake();
   });
