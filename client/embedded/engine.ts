@@ -5,7 +5,7 @@ import { collect } from "../../shared/runtime/concurrency.ts";
 import { type UnitThreads, unitThreads } from "../../worker/unit-threads.ts";
 import type { Engine } from "../engine.ts";
 import type { EmbeddedCluster, UnitRunner } from "./cluster.ts";
-import { FRAMES_AHEAD, isSmall, withThisThread } from "./this-thread.ts";
+import { FRAMES_AHEAD, isSmall, seemsLocal, withThisThread } from "./this-thread.ts";
 
 /** Started before planning, whose time then hides theirs. A small scan needs no more. */
 const EARLY_THREADS = 2;
@@ -40,7 +40,7 @@ export function embeddedEngine(
     if (!ownsProcess || kept) return start(request);
     if (await isSmall(request)) return start(request, 0, withThisThread);
     // With more threads than two, this one is needed for their output.
-    return threadCount === 2 ? start(request, 1, withThisThread) : start(request);
+    return threadCount === 2 && seemsLocal(request) ? start(request, 1, withThisThread) : start(request);
   };
   return {
     scan: async (request, control) => (await startScan(request)).scan(request, control),

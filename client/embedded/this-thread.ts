@@ -1,4 +1,5 @@
-// The command line reads units on its own thread where that beats starting one more: for a small file, and on two cores.
+// The command line reads units on its own thread where that beats starting one more: for a small file, and for
+// local files on two cores.
 import { stat } from "node:fs/promises";
 import { setImmediate as turnOfEventLoop } from "node:timers/promises";
 import { NO_BYTES } from "../../shared/columns/column.ts";
@@ -26,6 +27,11 @@ export async function isSmall({ sources, sql }: ScanRequest): Promise<boolean> {
   const all = sql === undefined ? sources : Object.values(sql.tables).flatMap((table) => table.sources);
   const stats = all.length === 1 ? await stat(all[0]).catch(() => undefined) : undefined;
   return stats?.isFile() === true && stats.size <= SMALL_BYTES;
+}
+
+/** A guess, which only speed depends on. A thread that also delivers the output would leave a server waiting. */
+export function seemsLocal({ sources, sql, options }: ScanRequest): boolean {
+  return !JSON.stringify([sources, sql?.text, sql?.tables, options]).includes("://");
 }
 
 /** Stands in for a pool of threads, with this thread and those of `others`. */
