@@ -125,7 +125,8 @@ export class TypeGuess {
     const moment = readMoment(text, this.spelling);
     if (moment === undefined) return UTF8;
     if ("ambiguity" in moment) return this.unsure(DATE, offset, moment.ambiguity);
-    if (this.firstOrder === undefined && /^\d\d?\D\d/.test(text) && this.spelling.evidentOrder?.() === undefined) {
+    const isOpen = (this.spelling.statedOrder ?? this.firstOrder) === undefined;
+    if (isOpen && /^\d\d?\D\d/.test(text) && this.spelling.evidentOrder?.() === undefined) {
       const respelled = respellMoment(text);
       this.firstOrder = respelled && orderShownBy(respelled);
     }
