@@ -1,42 +1,30 @@
 // Turns the kind and the order of changes into Doris's delete sign and sequence value.
 
-import { type Batch, bufferOf, type Column, isValid, makeColumn, viewAs } from "../../../shared/columns/column.ts";
+import { type Batch, type Column, isValid, makeColumn, viewAs } from "../../../shared/columns/column.ts";
 import { losslessCaster } from "../../../shared/columns/compute/cast.ts";
 import { INT8, INT64 } from "../../../shared/columns/types.ts";
 import { scalarAt } from "../../../shared/columns/values/scalar.ts";
 import { notSupported, schemaMismatch } from "../../../shared/runtime/errors.ts";
 import { MAX_ORDER } from "../../changes.ts";
+import { kindsOf, ROW_KIND_NAMES } from "../../row-kinds.ts";
 import type { Model } from "../table.ts";
-
-const [INSERT, UPDATE_AFTER, UPDATE_BEFORE, DELETE] = ["+I", "+U", "-U", "-D"].map((kind) =>
-  Buffer.from(kind).readUInt16BE(),
-);
 
 /** A column of the source, or one number for all rows. */
 export type SequenceSource =
   { readonly source: number; value?: undefined } | { readonly value: string; source?: undefined };
 
 /** 1 for a retraction. Only a Unique table takes anything but inserts. */
-export function deleteSigns(kinds: Column, table: string, model: Model): Column {
-  const { offsets, values, length } = kinds;
-  const signs = new Uint8Array(length);
-  for (let row = 0; row < length; row++) {
-    const at = offsets[row];
-    const kind = isValid(kinds, row) && offsets[row + 1] - at === 2 ? (values[at] << 8) | values[at + 1] : 0;
-    if (kind === INSERT) continue;
-    signs[row] = Number(kind === UPDATE_BEFORE || kind === DELETE);
-    const isKnown = signs[row] === 1 || kind === UPDATE_AFTER;
-    if (isKnown && model === "Unique") continue;
-    const spelled = bufferOf(values).toString("utf8", at, offsets[row + 1]);
-    const text = isValid(kinds, row) ? spelled.slice(0, 20) : null;
-    if (!isKnown) throw schemaMismatch(`A rowkind is ${JSON.stringify(text)}, not +I, -U, +U or -D.`);
-    const change = `${signs[row] ? "a retraction" : "an update"} (${text})`;
+export function deleteSigns(column: Column, table: string, model: Model): Column {
+  const kinds = kindsOf(column);
+  const refused = model === "Unique" ? undefined : kinds.find((kind) => kind > 0);
+  if (refused !== undefined) {
+    const change = `${refused & 1 ? "a retraction" : "an update"} (${ROW_KIND_NAMES[refused]})`;
     const remedy = "Load changes into a Unique table.";
     throw notSupported(
       `The source has ${change}, but ${table} has the ${model} model, which takes only inserts. ${remedy}`,
     );
   }
-  return makeColumn(INT8, length, { values: signs });
+  return makeColumn(INT8, column.length, { values: kinds.map((kind) => kind & 1) });
 }
 
 /** 2N for a retraction and 2N + 1 otherwise: where one transaction frees a key and takes it again, the new row stays. */

@@ -6,6 +6,7 @@ import type { Access } from "../../../shared/storage/open-storage.ts";
 import { baseName } from "../../../shared/storage/uri.ts";
 import type { OutputFile } from "../../../shared/storage/writable.ts";
 import { type PartitionFile, writePartitioned } from "../../partitioned-files.ts";
+import { kindsOf } from "../../row-kinds.ts";
 import type { WriteTask } from "../../target.ts";
 import { encodeRow } from "../model/binary-row-writer.ts";
 import { partitionFields } from "../model/schema.ts";
@@ -15,7 +16,6 @@ import { BlobColumnWriter, type BlobContext } from "./blobs/blob-column-writer.t
 import { BlobOpener } from "./blobs/opener.ts";
 import { conformer, isBlob } from "./columns.ts";
 import { writeSettings } from "./options.ts";
-import { kindsOf } from "./row-kinds.ts";
 import type { FileGroup, NullCounts, WritableHome, WriteReceipt, WriteSpec } from "./spec.ts";
 import { StatsCollector } from "./statistics.ts";
 

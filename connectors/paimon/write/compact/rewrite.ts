@@ -3,6 +3,7 @@ import { type Batch, makeColumn } from "../../../../shared/columns/column.ts";
 import { INT8 } from "../../../../shared/columns/types.ts";
 import { ALWAYS } from "../../../../shared/predicate/predicate.ts";
 import type { Access } from "../../../../shared/storage/open-storage.ts";
+import { kindsOf } from "../../../row-kinds.ts";
 import type { WriteTask } from "../../../target.ts";
 import { paimon } from "../../index.ts";
 import { MAIN_BRANCH } from "../../metadata/branch.ts";
@@ -13,7 +14,6 @@ import { type PaimonField, toField } from "../../model/types.ts";
 import type { PaimonUnit } from "../../model/unit.ts";
 import { AttemptFiles } from "../attempt-files.ts";
 import { type RunPlace, writeRun } from "../keyed/sorted-files.ts";
-import { kindsOf } from "../row-kinds.ts";
 import {
   branchSpecOf,
   homeOf,

@@ -4,6 +4,7 @@ import { type Batch, type Column, isValid, makeColumn, viewAs } from "../../../.
 import { losslessCaster } from "../../../../shared/columns/compute/cast.ts";
 import { type Field, INT8, INT64 } from "../../../../shared/columns/types.ts";
 import { notSupported, schemaMismatch } from "../../../../shared/runtime/errors.ts";
+import { kindsOf } from "../../../row-kinds.ts";
 import type { TableSchema } from "../../model/schema.ts";
 import type { BranchSpec } from "../../model/spec.ts";
 import { isEnabled } from "../../model/stored-options.ts";
@@ -13,7 +14,6 @@ import { engineName, ignoresDeletes, sequenceFields } from "../../read/engines/r
 import { Gatherer } from "../../read/gatherer.ts";
 import { UPDATE_BEFORE } from "../../read/rows.ts";
 import { conformer } from "../columns.ts";
-import { kindsOf } from "../row-kinds.ts";
 import { branchSpecOf, type WriteSpec } from "../spec.ts";
 
 export function recordFields(schema: TableSchema): PaimonField[] {

@@ -1,11 +1,10 @@
-import { bufferOf, type Column, isValid } from "../../../shared/columns/column.ts";
-import { schemaMismatch } from "../../../shared/runtime/errors.ts";
+import { bufferOf, type Column, isValid } from "../shared/columns/column.ts";
+import { schemaMismatch } from "../shared/runtime/errors.ts";
 
-const [INSERT, UPDATE_BEFORE, UPDATE_AFTER, DELETE] = ["+I", "-U", "+U", "-D"].map((name) =>
-  Buffer.from(name).readUInt16BE(),
-);
+export const ROW_KIND_NAMES = ["+I", "-U", "+U", "-D"];
+const [INSERT, UPDATE_BEFORE, UPDATE_AFTER, DELETE] = ROW_KIND_NAMES.map((name) => Buffer.from(name).readUInt16BE());
 
-/** A `rowkind` column as the numbers that `_VALUE_KIND` stores. */
+/** A `rowkind` column as places in `ROW_KIND_NAMES`, which Paimon stores too. The odd ones are retractions. */
 export function kindsOf(column: Column): Uint8Array {
   const { offsets, values, length } = column;
   const kinds = new Uint8Array(length);
