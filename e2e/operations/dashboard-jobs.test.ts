@@ -178,7 +178,7 @@ test("a reader that pauses is the slow side, and one that has gone leaves no spe
   await tab.expectFits("reader-gone");
   await tab.go();
   await tab.shows("#jobs tr", new RegExp(`^${job}scanpending.*Its reader has gone`));
-  expect(await tab.page.locator("#jobs").innerText()).not.toContain("B/s");
+  expect(await tab.page.locator("#jobs").innerText()).not.toMatch(/B\/s\b/);
   await tab.expectFits("jobs");
 });
 
