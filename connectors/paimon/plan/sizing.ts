@@ -14,6 +14,8 @@ export const SMALLEST_TARGET = 2 * MIB;
 const OPEN_FILE_COST = MIB / 4;
 /** Two a slot even out slow units. More would not pay, as each cut inside a file repeats some reading. */
 const UNITS_PER_SLOT = 2;
+/** A range of keys seeks in every file of a merge. Unless it then reads this much of each, one unit a slot is faster. */
+const WORTHWHILE_FILE_PART = 8 * MIB;
 /** Bounds the cuts in one piece when a request names a tiny target, unless the slots need more. */
 const MAX_CUTS_IN_FILES = 64;
 
@@ -85,7 +87,10 @@ export class Sizing {
   /** Into how many parts a piece must be cut, inside its files if need be. */
   partsOf(piece: Piece): number {
     const most = Math.max(MAX_CUTS_IN_FILES, this.hints.parallelism * UNITS_PER_SLOT);
-    return Math.max(Math.min(Math.round(piece.bytes / this.share), most), Math.ceil(this.streamShareOf(piece)));
+    let parts = Math.min(Math.round(piece.bytes / this.share), most);
+    const isCostly = piece.mode === "merge" && piece.bytes / parts < piece.files.length * WORTHWHILE_FILE_PART;
+    if (isCostly && !this.isAsked) parts = Math.ceil(parts / UNITS_PER_SLOT);
+    return Math.max(parts, Math.ceil(this.streamShareOf(piece)));
   }
 }
 
