@@ -1,7 +1,10 @@
 import { limitExceeded } from "../../runtime/errors.ts";
+import { BATCH_BYTES } from "../column.ts";
 import { growMemory } from "./index.ts";
 import { HEAP } from "./layout.ts";
 
+/** The kernels' memory never shrinks, so a column with huge values stays out. */
+export const MAX_STAGED_BYTES = 4 * BATCH_BYTES;
 const MAX_ADDRESS = 2 ** 31 - 1; // Kernels take addresses as signed numbers.
 const OVERREAD_BYTES = 64;
 const SMALLEST_BLOCK_BITS = 8;

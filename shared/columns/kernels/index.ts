@@ -33,6 +33,19 @@ interface Kernels {
   ): number;
   narrowTo32(count: number): number;
   readOrcDecimals(length: number, scale: number, count: number): number;
+  integersAscend(width: number, count: number): 0 | 1;
+  leadingBytes(offsets: number, bytes: number, skipped: number, count: number, out: number): void;
+  rankIntegers(
+    from: number,
+    width: number,
+    count: number,
+    lowest: bigint,
+    shift: number,
+    rowBits: number,
+    out: number,
+  ): void;
+  mergeEntries(left: number, right: number, end: number, out: number): void;
+  splitEntries(entries: number, count: number, rowBits: number, order: number, starts: number): number;
 }
 
 /** One instance serves all readers of a thread. */

@@ -6,4 +6,5 @@ export { readOrcDecimals } from "./orc-decimals";
 export { narrowTo32, readOrcRuns } from "./orc-runs";
 export { anyLevelAbove, countRows, findSlots, flagSlots } from "./parquet-levels";
 export { readByteRuns, readWordRuns } from "./parquet-runs";
+export { integersAscend, leadingBytes, mergeEntries, rankIntegers, splitEntries } from "./sorted-runs";
 export { gather, gatherBytes, highest, magnitudeBits, placeStrings, readByteArrays, widenTo128 } from "./values";

@@ -67,7 +67,7 @@ export function anyLevelAbove(from: i32, count: i32, most: i32): bool {
   let highest = i8x16.splat(0);
   v128.store(from + count, highest);
   for (let at = 0; at < count; at += 16) highest = i8x16.max_u(highest, v128.load(from + at));
-  return v128.any_true(atLeast(highest, most + 1));
+  return v128.any_true(i8x16.gt_u(highest, i8x16.splat(most as i8)));
 }
 
 @inline function atLeast(levels: v128, least: i32): v128 {

@@ -2,7 +2,7 @@
 import { bitmapBytes } from "../bitmap.ts";
 import type { ColumnBuilder } from "../builder.ts";
 import { bytesAt, kernels, memory, wordsAt } from "./index.ts";
-import { INPUT, OFFSETS, OUTPUT } from "./layout.ts";
+import { INPUT, OFFSETS, OUTPUT, WINDOW_BYTES } from "./layout.ts";
 
 /** Appends `count` strings from OFFSETS and OUTPUT. Their rows are reserved already. */
 export function appendStagedStrings(target: ColumnBuilder, count: number): void {
@@ -33,4 +33,13 @@ export function spreadOverFlags(stored: Uint8Array, width: number, count: number
   memory.bytes.set(stored.subarray(0, usedBytes), INPUT + width);
   kernels.gather(INPUT, width, 0, count);
   return usedBytes;
+}
+
+export function anyByteAbove(bytes: Uint8Array, most: number): boolean {
+  for (let at = 0; at < bytes.length; at += WINDOW_BYTES) {
+    const step = bytes.subarray(at, at + WINDOW_BYTES);
+    memory.bytes.set(step, INPUT);
+    if (kernels.anyLevelAbove(INPUT, step.length, most)) return true;
+  }
+  return false;
 }

@@ -1,19 +1,18 @@
 import type { ColumnBuilder } from "../builder.ts";
-import { BATCH_BYTES, type Column } from "../column.ts";
+import type { Column } from "../column.ts";
+import { MAX_STAGED_BYTES } from "./heap.ts";
 import { memory } from "./index.ts";
 import { INTEGERS, STEP } from "./layout.ts";
 import { ValueTable } from "./value-table.ts";
 
 /** With fewer of its rows wanted, copying a column into the kernels' memory costs more than they save. */
 const MIN_SHARE = 1 / 8;
-/** That memory never shrinks, so a column with huge values stays out. */
-const MAX_BYTES = 4 * BATCH_BYTES;
 
 /** As `target.appendRows`, and several times as fast for many rows of numbers or strings. */
 export function takeRows(target: ColumnBuilder, source: Column, rows: Int32Array): void {
   const { type, length, values } = source;
   const isFlat = target.width > 0 || type.kind === "utf8" || type.kind === "binary";
-  if (!isFlat || rows.length <= length * MIN_SHARE || values.length > MAX_BYTES) {
+  if (!isFlat || rows.length <= length * MIN_SHARE || values.length > MAX_STAGED_BYTES) {
     target.appendRows(source, rows);
     return;
   }

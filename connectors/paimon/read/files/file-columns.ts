@@ -1,6 +1,7 @@
 import type { FormatBatch } from "../../../../formats/format.ts";
 import { ColumnBuilder } from "../../../../shared/columns/builder.ts";
 import { type Batch, type Column, isValid, viewAs } from "../../../../shared/columns/column.ts";
+import { anyByteAbove } from "../../../../shared/columns/kernels/staged.ts";
 import { formatType } from "../../../../shared/columns/schema/format-type.ts";
 import { type Field, INT64, UTF8 } from "../../../../shared/columns/types.ts";
 import { ConstantColumn, columnOf } from "../../../../shared/columns/values/scalar.ts";
@@ -88,9 +89,7 @@ export class StoredColumns {
   private checkedKinds(source: ColumnSource): ColumnSource {
     return (batch, places) => {
       const kinds = source(batch, places);
-      let bits = 0;
-      for (let row = 0; row < kinds.values.length; row++) bits |= kinds.values[row];
-      if (bits <= DELETE && kinds.nullCount === 0) return kinds;
+      if (kinds.nullCount === 0 && !anyByteAbove(kinds.values, DELETE)) return kinds;
       throw corruptData(`${this.file.uri} has a row of an unknown kind.`);
     };
   }

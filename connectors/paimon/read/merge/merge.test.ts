@@ -233,6 +233,7 @@ describe("a file that contradicts its manifest is corrupt", () => {
     ["more rows", "raw", () => ({ ...fileOf(1, 2, 3, 4), rowCount: 3 }), /more rows than the 3/],
     ["fewer rows in a merge", "merge", () => ({ ...fileOf(1, 2), rowCount: 3 }), /fewer rows/],
     ["an unknown kind", "stream", () => memoryFile(schema, [{ values: [1n], sequence: 0n, kind: 4 }]), /unknown kind/],
+    ["a negative kind", "stream", () => memoryFile(schema, [{ values: [1n], sequence: 0n, kind: -1 }]), /unknown kind/],
   ])("%s", async (_, mode, makeFile, message) => {
     const failure = { code: "CORRUPT_DATA", message: expect.stringMatching(message) };
     await expect(readRows(schema, { mode, files: [fileOf(0, 9), makeFile()] })).rejects.toMatchObject(failure);

@@ -1,6 +1,6 @@
-import { type Column, viewAs } from "../../../../shared/columns/column.ts";
+import type { Column } from "../../../../shared/columns/column.ts";
 import { keyComparator } from "../../../../shared/columns/compute/compare.ts";
-import { byteWidth } from "../../../../shared/columns/types.ts";
+import { isAscendingIntegers } from "../../../../shared/columns/kernels/sorted-runs.ts";
 import { ALWAYS, type Predicate } from "../../../../shared/predicate/predicate.ts";
 import { combine } from "../../../../shared/predicate/rewrite.ts";
 import { corruptData } from "../../../../shared/runtime/errors.ts";
@@ -86,21 +86,10 @@ function checkOrder({ uri }: UnitFile, bounds: KeyBounds, keys: readonly Column[
 }
 
 function ascends(keys: readonly Column[]): boolean {
-  const [{ type, length, values, nullCount }] = keys;
   // Most tables are keyed by an id, and then no other column needs to be looked at.
-  if (byteWidth(type) === 8 && type.kind === "int" && nullCount === 0 && longsAscend(viewAs(Int32Array, values)))
-    return true;
+  if (isAscendingIntegers(keys[0])) return true;
   const compare = keyComparator(keys, keys);
-  for (let row = 1; row < length; row++) if (compare(row - 1, row) >= 0) return false;
-  return true;
-}
-
-function longsAscend(words: Int32Array): boolean {
-  for (let at = 2; at < words.length; at += 2) {
-    const isAbove =
-      words[at + 1] === words[at - 1] ? words[at] >>> 0 > words[at - 2] >>> 0 : words[at + 1] > words[at - 1];
-    if (!isAbove) return false;
-  }
+  for (let row = 1; row < keys[0].length; row++) if (compare(row - 1, row) >= 0) return false;
   return true;
 }
 

@@ -6,12 +6,11 @@ import { SEQUENCE_NUMBER, VALUE_KIND } from "../../model/system-fields.ts";
 import type { PaimonField } from "../../model/types.ts";
 import { isLookupTable, sequenceFields } from "../engines/rules.ts";
 import { indexOfField } from "../scan.ts";
+import { sortRows } from "./key-sorter.ts";
 import type { Window } from "./windows.ts";
 
 /** What a row is marked with when it is to be left out of its key's merge. */
 const SUPERSEDED = -1;
-/** With more versions of a key, which `sequence.field` may put in any order, an insertion sort alone is too slow. */
-const FEW_VERSIONS = 64;
 
 /** Whether anything but the order of writing decides how the versions of a key are merged. */
 export function ordersByMore(branch: BranchSpec): boolean {
@@ -53,14 +52,7 @@ export function versionArranger(branch: BranchSpec, fields: readonly PaimonField
     for (let key = 1; key < starts.length; key++) {
       const start = starts[key - 1];
       const end = starts[key];
-      if (end - start > FEW_VERSIONS) order.subarray(start, end).sort(compare);
-      // An insertion sort: the runs come oldest first, so most versions are in place already.
-      for (let i = start + 1; i < end; i++) {
-        const row = order[i];
-        let at = i;
-        for (; at > start && compare(order[at - 1], row) > 0; at--) order[at] = order[at - 1];
-        order[at] = row;
-      }
+      sortRows(order, start, end, compare);
       if (isLookup && end - start > 1) markSuperseded(order, start, end, levels);
     }
   };
