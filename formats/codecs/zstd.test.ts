@@ -153,9 +153,45 @@ test("libzstd reads what we compress, which is about as small as its own level 1
   const counting = Buffer.from(Int32Array.from({ length: 100_000 }, (_, i) => (i % 3 ? i >>> 9 : i * i)).buffer);
   const short = Array.from({ length: 300 }, (_, length) => plains[length % plains.length].subarray(0, length));
   plains.push(skewed, counting, Buffer.alloc(300_000), Buffer.concat(plains.slice(0, 80)), ...short);
-  const ours = plains.map(compress);
+  const ours = plains.map((plain) => compress(plain));
   const input = ours.map((stored) => `${Buffer.from(stored).toString("base64")}\n`).join("");
   const [digests, theirBytes] = JSON.parse(await runPython(["-c", READER], { input: Buffer.from(input) }));
   expect(digests).toEqual(plains.map(digest));
+  expect(ours.reduce((bytes, stored) => bytes + stored.length, 0)).toBeLessThan(1.1 * theirBytes);
+});
+
+test("libzstd reads what we compress as 64-bit numbers, whatever they are and wherever they begin", async () => {
+  const noise = (row) => BigInt(Math.imul(Math.imul(row, 0x9e3779b1) ^ (row >>> 2), 0x85ebca6b + 2 * row) >>> 0);
+  const shapes = [
+    (row) => BigInt(row),
+    (row) => noise(row) >> 14n,
+    (row) => -noise(row),
+    (row) => 1_700_000_000_000_000n + BigInt(row) * 2_500_000n + (noise(row) >> 12n),
+    (row) => (row % 9 === 0 ? noise(row) << 31n : noise(row) >> 20n),
+    (row) => (row % 5000 < 900 ? noise(row) * noise(row + 1) : noise(row) >> 8n),
+    (row) => ((row >> 14) % 2 ? BigInt((row % 100) >> 2) << 40n : noise(row) << 8n),
+  ];
+  const cases = frames.slice(0, 60).map(([stored], seed) => {
+    const plain = Buffer.from(new KernelCodec("zstd").decompress(stored, MAX_BYTES));
+    return [plain, Math.min(seed, plain.length)];
+  });
+  for (const shape of shapes) {
+    const words = Buffer.from(BigInt64Array.from({ length: 150_000 }, (_, row) => shape(row)).buffer);
+    for (const [before, bytes] of [
+      [0, 256],
+      [0, 5000],
+      [3, 40_000],
+      [9, 264],
+      [140_001, words.length],
+      [1_050_003, 9000],
+    ]) {
+      cases.push([Buffer.concat([Buffer.alloc(before, "levels"), words.subarray(0, bytes)]), before]);
+    }
+  }
+  const ours = cases.map(([plain, wordsAt]) => compress(plain, wordsAt));
+  const input = ours.map((stored) => `${Buffer.from(stored).toString("base64")}\n`).join("");
+  const [digests, theirBytes] = JSON.parse(await runPython(["-c", READER], { input: Buffer.from(input) }));
+  expect(digests).toEqual(cases.map(([plain]) => digest(plain)));
+  expect(ours.map((stored) => digest(new KernelCodec("zstd").decompress(stored, MAX_BYTES)))).toEqual(digests);
   expect(ours.reduce((bytes, stored) => bytes + stored.length, 0)).toBeLessThan(1.1 * theirBytes);
 });

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { BatchBuilder } from "../../shared/columns/builder.ts";
 import { anyType, cellOfType, FLAT_TYPES, utf8 } from "../../shared/columns/testing/arbitraries.ts";
-import { field, INT32, INT64, UTF8 } from "../../shared/columns/types.ts";
+import { FLOAT64, field, INT32, INT64, UTF8 } from "../../shared/columns/types.ts";
 import { columnOf } from "../../shared/columns/values/scalar.ts";
 import { runPython } from "../../testing/python.ts";
 import { rowsOfBatch, rowsOfIpc } from "../../testing/rows.ts";
@@ -80,6 +80,23 @@ test("pyarrow reads back every type, nesting, encoding and codec, and agrees wit
     rows.map((row) => utf8(row === 49_999 ? "z".repeat(300) : "")),
   ];
   await add("long", [field("outgrows", INT64, false), field("late", UTF8), field("text", UTF8)], long, { step: 7000 });
+
+  // Strings that differ in one byte or only in length, pages with and without nulls, and numbers that are all new.
+  const alike = (row) => `${"\0".repeat(row % 70)}${row % 3 ? "" : "x"}${"\0".repeat(row % 11)}`;
+  const shapes = [
+    [UTF8, (row) => utf8(alike(row))],
+    [{ kind: "fixedBinary", width: 40 }, (row) => utf8(alike(row).padEnd(40).slice(0, 40))],
+    [{ kind: "decimal", precision: 38, scale: 0 }, (row) => (BigInt(row % 7) << 64n) + BigInt(row % 5)],
+    [{ kind: "decimal", precision: 18, scale: 2 }, (row) => BigInt(((row * 7919) % 1_000_003) - 9)],
+    [INT64, (row) => (row % 30_000 === 9999 ? null : BigInt(-row))],
+    [FLOAT64, (row) => ((row * 7919) % 100_003) / -7 - 1],
+  ];
+  await add(
+    "shapes",
+    shapes.map(([type], i) => field(`c${i}`, type)),
+    shapes.map(([, cell]) => rows.map(cell)),
+    { step: 7000 },
+  );
 
   const report = JSON.parse(await runPython([join(import.meta.dirname, "testing/read_written.py"), folder]));
   for (const [name, rows] of Object.entries(expected)) {

@@ -7,8 +7,10 @@ const RUN = 1;
 const CODED = 2;
 /** Fewer would hardly pay for the description of their codes. */
 const LEAST_CODED = 64;
-/** Of more than twice this many, a part is counted first, since packed numbers often have nothing to gain. */
-const SAMPLE_BYTES = 4096;
+/** This many are counted first, since packed numbers often have little to gain. */
+const SAMPLE_BYTES = 2048;
+/** Codes that would need more bits than this for a byte are not worth their time. */
+const MOST_BITS: f32 = 7.2;
 
 export function writeLiterals(count: i32, out: i32): i32 {
   if (count < LEAST_CODED || seemsRandom(count)) return writePlain(RAW, count, out);
@@ -40,13 +42,17 @@ function writePlain(kind: i32, count: i32, out: i32): i32 {
   return out + headerBytes + stored;
 }
 
-/** Random bytes repeat a given one once in 256 times. With a fifth more, codes would still gain under two in a hundred. */
+/** Judges by the entropy of a sample. */
 function seemsRandom(count: i32): bool {
-  if (count < 2 * SAMPLE_BYTES) return false;
+  if (count < SAMPLE_BYTES) return false;
   countBytes(LITERALS + ((count - SAMPLE_BYTES) >> 1), SAMPLE_BYTES);
-  let repeats = -SAMPLE_BYTES;
-  for (let at = 0; at < 1024; at += 4) repeats += load<i32>(at, COUNTS) * load<i32>(at, COUNTS);
-  return repeats < (SAMPLE_BYTES * SAMPLE_BYTES * 6) / (256 * 5);
+  let bits: f32 = 0;
+  for (let at = 0; at < 1024; at += 4) {
+    const times = load<i32>(at, COUNTS) as f32;
+    // The bits of a float are close to its logarithm, times 2^23, plus a constant.
+    bits += times * ((reinterpret<i32>(SAMPLE_BYTES as f32) - reinterpret<i32>(times)) as f32);
+  }
+  return bits > MOST_BITS * (SAMPLE_BYTES as f32) * ((1 << 23) as f32);
 }
 
 /** Four histograms take turns, since an increment must wait for the one before it at the same place. */

@@ -3,33 +3,38 @@
 // much slower. After a change here or in layout.ts, run `npm run build:kernels`.
 import { BLOCK_BYTES, INPUT, OUTPUT } from "./layout";
 import { writeLiterals } from "./literals";
-import { findMatches, keepOffsets, literalCount, startFrame } from "./matches";
+import { findMatches, findMatchesInWords, keepOffsets, literalCount, startFrame } from "./matches";
 import { writeSequences } from "./sequences";
 
 const MAGIC: u32 = 0xfd2fb528;
 /** One segment, whose size follows in four bytes. */
 const DESCRIPTOR = 0xa0;
 const COMPRESSED_BLOCK = 2;
+/** The first words get a block of their own, which sets the offset, so that all sequences of the next may be alike. */
+const FIRST_WORDS_BYTES = 256;
 
-/** Makes one frame at OUTPUT of `length` bytes of INPUT, and returns its size. */
-export function compress(length: i32): i32 {
+/** Makes one frame at OUTPUT of `length` bytes of INPUT, and returns its size. 64-bit numbers begin at `wordsAt`. */
+export function compress(length: i32, wordsAt: i32): i32 {
   store<u32>(OUTPUT, MAGIC);
   store<u8>(OUTPUT + 4, DESCRIPTOR);
   store<i32>(OUTPUT + 5, length);
   startFrame();
   let out = OUTPUT + 9;
   let start = INPUT;
+  const end = INPUT + length;
+  const words = INPUT + wordsAt;
   do {
-    const size = min(INPUT + length - start, BLOCK_BYTES);
-    out = writeBlock(start, size, start + size == INPUT + length, out);
+    let size = min(end - start, BLOCK_BYTES);
+    if (start <= words) size = min(size, start < words ? words - start : FIRST_WORDS_BYTES);
+    const sequences = start < words ? findMatches(start, start + size) : findMatchesInWords(start, start + size);
+    out = writeBlock(start, size, sequences, start + size == end, out);
     start += size;
-  } while (start < INPUT + length);
+  } while (start < end);
   return out - OUTPUT;
 }
 
-function writeBlock(start: i32, size: i32, isLast: bool, out: i32): i32 {
+function writeBlock(start: i32, size: i32, sequences: i32, isLast: bool, out: i32): i32 {
   const body = out + 3;
-  const sequences = findMatches(start, start + size);
   let stored = writeSequences(sequences, writeLiterals(literalCount, body)) - body;
   const isCompressed = stored < size - (size >> 7);
   if (isCompressed) keepOffsets();

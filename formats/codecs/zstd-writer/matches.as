@@ -6,6 +6,9 @@ const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
 const MARGIN = 12;
 /** After each 2^this bytes without a match, the search takes longer steps. */
 const PATIENCE_BITS = 6;
+const WORD = 8;
+const MIN_MATCH = 3;
+const SAMPLED_WORDS = 32;
 
 export let literalCount = 0;
 /** The two latest offsets, as the decoder has them after the blocks so far, and as it will if it gets this one. */
@@ -79,10 +82,68 @@ export function findMatches(anchor: i32, end: i32): i32 {
     }
     at = anchor = after;
   }
-  memory.copy(literals, anchor, end - anchor);
-  literalCount = literals + end - anchor - LITERALS;
   nextLatest = first;
   nextEarlier = second;
+  return endBlock(anchor, end, literals, sequence);
+}
+
+/**
+ * As `findMatches`, for 64-bit numbers. Most columns' numbers share their high bytes with the one before, and finding
+ * that needs no table. No number gives fewer literals than is usual, since sequences that are alike cost nothing.
+ */
+export function findMatchesInWords(at: i32, end: i32): i32 {
+  const usual = usualNewBytes(at, end);
+  if (usual == 0) return findMatches(at, end);
+  let previous = at - WORD < INPUT ? ~load<u64>(at) : load<u64>(at - WORD);
+  let literals = LITERALS;
+  let unmatched = 0;
+  let sequence = SEQUENCES;
+  for (; at + WORD <= end; at += WORD) {
+    const word = load<u64>(at);
+    const fresh = max(newBytes(word, previous), usual);
+    previous = word;
+    store<u64>(literals, word);
+    if (fresh > WORD - MIN_MATCH) {
+      literals += WORD;
+      unmatched += WORD;
+      continue;
+    }
+    literals += fresh;
+    addSequence(sequence, unmatched + fresh, WORD - fresh, 1);
+    sequence += 16;
+    unmatched = 0;
+  }
+  nextLatest = WORD;
+  nextEarlier = latest == WORD ? earlier : latest;
+  if (latest != WORD) store<i32>(SEQUENCES, WORD + 3, 8);
+  return endBlock(at, end, literals, sequence);
+}
+
+/** The median of a sample. It is 0 if over a quarter repeat whole or share too little, which the table serves better. */
+function usualNewBytes(start: i32, end: i32): i32 {
+  const step = ((end - start) / SAMPLED_WORDS) & -WORD;
+  if (step == 0) return 0;
+  // Each byte counts the numbers with as many new bytes as its place. Those that do not suit go to the lowest.
+  let counts: u64 = 0;
+  for (let i = 1; i < SAMPLED_WORDS; i++) {
+    const fresh = newBytes(load<u64>(start + i * step), load<u64>(start + i * step - WORD));
+    counts += (1 as u64) << (fresh > WORD - MIN_MATCH ? 0 : 8 * fresh);
+  }
+  if (((counts & 255) as i32) > SAMPLED_WORDS / 4) return 0;
+  let median = 0;
+  for (let below = 0; below < SAMPLED_WORDS / 2; below += (counts >> (8 * ++median)) as u8);
+  return median;
+}
+
+/** How many low bytes are left without the high ones that both share. */
+@inline function newBytes(word: u64, previous: u64): i32 {
+  return WORD - ((clz(word ^ previous) as i32) >> 3);
+}
+
+/** Makes literals of the rest, and returns the number of sequences. */
+function endBlock(rest: i32, end: i32, literals: i32, sequence: i32): i32 {
+  memory.copy(literals, rest, end - rest);
+  literalCount = literals + end - rest - LITERALS;
   return (sequence - SEQUENCES) >> 4;
 }
 
@@ -106,6 +167,6 @@ export function findMatches(anchor: i32, end: i32): i32 {
 
 @inline function addSequence(at: i32, literalLength: i32, matchLength: i32, offsetValue: i32): void {
   store<i32>(at, literalLength);
-  store<i32>(at, matchLength - 3, 4);
+  store<i32>(at, matchLength - MIN_MATCH, 4);
   store<i32>(at, offsetValue, 8);
 }

@@ -9,6 +9,8 @@ const LITERAL = 0;
 const OFFSET = 1;
 const MATCH = 2;
 const CODES = 12;
+/** The last byte of that word says how many extra bits there are. They replace the first two words. */
+const EXTRA_BITS = 15;
 const MAX_SYMBOLS = 53;
 
 // The extra bits of each code, whose ranges follow each other. A range starts at a multiple of its size.
@@ -40,6 +42,7 @@ export function writeSequences(count: i32, out: i32): i32 {
   else if (count < 0x7f00) store<u16>((out += 2) - 2, (count >> 8) + 128 + (count << 8));
   else store<u32>((out += 3) - 3, 255 + ((count - 0x7f00) << 8));
   if (count == 0) return out;
+  if (takeNoBits(count)) count = 1;
   countCodes(count);
   const modesAt = out++;
   let modes = 0;
@@ -64,15 +67,37 @@ export function writeSequences(count: i32, out: i32): i32 {
   return STATE_TABLES + STATE_TABLE_BYTES * kind;
 }
 
+/** Whether all sequences are the same, and without extra bits. The stream for one of them is then that for all. */
+function takeNoBits(count: i32): bool {
+  if (load<i32>(SEQUENCES) >= 16 || load<i32>(SEQUENCES, 4) >= 32) return false;
+  const lengths = load<u64>(SEQUENCES);
+  for (let at = SEQUENCES; at < SEQUENCES + 16 * count; at += 16) {
+    if (load<u64>(at) != lengths || load<i32>(at, 8) != 1) return false;
+  }
+  return true;
+}
+
 function countCodes(count: i32): void {
   memory.fill(COUNTS, 0, 3 * 1024);
-  for (let at = SEQUENCES; at < SEQUENCES + 16 * count; at += 16) {
-    const literals = load<i32>(at);
-    const matched = load<i32>(at, 4);
-    const literal: i32 = literals < LISTED ? load<u8>(LITERAL_CODES + literals) : 50 - clz(literals);
-    const match: i32 = matched < LISTED ? load<u8>(MATCH_CODES + matched) : 67 - clz(matched);
+  for (let at = SEQUENCES, end = at + 16 * count; at < end; at += 16) {
+    let literal = load<i32>(at);
+    let match = load<i32>(at, 4);
     const offset = 31 - clz(load<i32>(at, 8));
-    store<i32>(at, literal | (offset << 8) | (match << 16), CODES);
+    let extra = (load<i32>(at, 8) ^ (1 << offset)) as u32 as u64;
+    let extraBits = offset;
+    // Short lengths are their own codes.
+    if ((literal >> 4) | (match >> 5)) {
+      const literals = literal;
+      const matched = match;
+      literal = literals < LISTED ? load<u8>(LITERAL_CODES + literals) : 50 - clz(literals);
+      match = matched < LISTED ? load<u8>(MATCH_CODES + matched) : 67 - clz(matched);
+      const literalBits: i32 = load<u8>(LITERAL_BITS + literal);
+      const matchBits: i32 = load<u8>(MATCH_BITS + match);
+      extra = (((extra << matchBits) | lowBits(matched, matchBits)) << literalBits) | lowBits(literals, literalBits);
+      extraBits += literalBits + matchBits;
+    }
+    store<u64>(at, extra);
+    store<i32>(at, literal | (offset << 8) | (match << 16) | (extraBits << 24), CODES);
     store<i32>(4 * literal, load<i32>(4 * literal, COUNTS) + 1, COUNTS);
     store<i32>(4 * offset, load<i32>(4 * offset, COUNTS + 1024) + 1, COUNTS + 1024);
     store<i32>(4 * match, load<i32>(4 * match, COUNTS + 2048) + 1, COUNTS + 2048);
@@ -81,49 +106,43 @@ function countCodes(count: i32): void {
 
 /** From the sequence at `at` back to the first. */
 function encode(at: i32, out: i32): i32 {
-  let literal: i32 = load<u8>(at, CODES + LITERAL);
-  let offset: i32 = load<u8>(at, CODES + OFFSET);
-  let match: i32 = load<u8>(at, CODES + MATCH);
-  let literalState = firstState(tableOf(LITERAL), literal);
-  let offsetState = firstState(tableOf(OFFSET), offset);
-  let matchState = firstState(tableOf(MATCH), match);
+  let literalState = firstState(tableOf(LITERAL), load<u8>(at, CODES + LITERAL));
+  let offsetState = firstState(tableOf(OFFSET), load<u8>(at, CODES + OFFSET));
+  let matchState = firstState(tableOf(MATCH), load<u8>(at, CODES + MATCH));
   let pending: u64 = 0;
   let bits = 0;
   for (;;) {
-    // Short lengths have no extra bits, and then one word holds the whole sequence.
-    const literalBits: i32 = load<u8>(LITERAL_BITS + literal);
-    const matchBits: i32 = load<u8>(MATCH_BITS + match);
-    if (literalBits | matchBits) {
+    const extraBits: i32 = load<u8>(at, EXTRA_BITS);
+    // Unless its lengths are long, one word holds the whole sequence.
+    if (bits + extraBits > 63) {
       store<u64>(out, pending);
       out += bits >> 3;
       pending >>= bits & ~7;
       bits &= 7;
-      pending |= (lowBits(load<i32>(at), literalBits) | (lowBits(load<i32>(at, 4), matchBits) << literalBits)) << bits;
-      bits += literalBits + matchBits;
     }
-    pending |= lowBits(load<i32>(at, 8), offset) << bits;
-    bits += offset;
+    pending |= load<u64>(at) << bits;
+    bits += extraBits;
     store<u64>(out, pending);
     out += bits >> 3;
     pending >>= bits & ~7;
     bits &= 7;
     if (at == SEQUENCES) break;
     at -= 16;
-    literal = load<u8>(at, CODES + LITERAL);
-    offset = load<u8>(at, CODES + OFFSET);
-    match = load<u8>(at, CODES + MATCH);
-    let sent = bitsFor(tableOf(OFFSET), offset, offsetState);
+    let symbol: i32 = load<u8>(at, CODES + OFFSET);
+    let sent = bitsFor(tableOf(OFFSET), symbol, offsetState);
     pending |= lowBits(offsetState, sent) << bits;
     bits += sent;
-    offsetState = nextState(tableOf(OFFSET), offset, offsetState, sent);
-    sent = bitsFor(tableOf(MATCH), match, matchState);
+    offsetState = nextState(tableOf(OFFSET), symbol, offsetState, sent);
+    symbol = load<u8>(at, CODES + MATCH);
+    sent = bitsFor(tableOf(MATCH), symbol, matchState);
     pending |= lowBits(matchState, sent) << bits;
     bits += sent;
-    matchState = nextState(tableOf(MATCH), match, matchState, sent);
-    sent = bitsFor(tableOf(LITERAL), literal, literalState);
+    matchState = nextState(tableOf(MATCH), symbol, matchState, sent);
+    symbol = load<u8>(at, CODES + LITERAL);
+    sent = bitsFor(tableOf(LITERAL), symbol, literalState);
     pending |= lowBits(literalState, sent) << bits;
     bits += sent;
-    literalState = nextState(tableOf(LITERAL), literal, literalState, sent);
+    literalState = nextState(tableOf(LITERAL), symbol, literalState, sent);
   }
   pending |= lowBits(matchState, load<u8>(LOGS, MATCH)) << bits;
   bits += load<u8>(LOGS, MATCH);

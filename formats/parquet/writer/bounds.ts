@@ -1,10 +1,12 @@
 import { ColumnBuilder } from "../../../shared/columns/builder.ts";
 import type { Column } from "../../../shared/columns/column.ts";
 import { extremeRows } from "../../../shared/columns/compute/extremes.ts";
-import type { DataType } from "../../../shared/columns/types.ts";
+import { byteWidth, type DataType } from "../../../shared/columns/types.ts";
+import { isUnsigned } from "../../../shared/columns/values/numbers.ts";
 import { scalarAt } from "../../../shared/columns/values/scalar.ts";
 import { geoOf } from "../../geo.ts";
 import { Physical } from "../leaf-type.ts";
+import { arena, kernels, MAX_KERNEL_BYTES } from "./kernels/index.ts";
 import { PageBody } from "./page-body.ts";
 import type { Stored } from "./schema.ts";
 
@@ -24,10 +26,10 @@ export class ChunkBounds {
     if (isOrdered) this.extremes = new ColumnBuilder(type);
   }
 
-  /** `column` must have no nulls. */
+  /** `column` must have no nulls, and its values must fit their physical type. */
   include(column: Column): void {
     if (this.extremes === undefined || column.length === 0) return;
-    const rows = extremeRows(column);
+    const rows = this.extremeRows(column);
     if (rows.every((row) => isUsable(column, row))) this.extremes.appendRows(column, Int32Array.from(rows));
     else this.extremes = undefined;
   }
@@ -47,6 +49,19 @@ export class ChunkBounds {
       return bytes;
     });
     return { min, max };
+  }
+
+  /** Most values that miss the dictionary have 64 bits, and a kernel is several times as fast for those. */
+  private extremeRows(column: Column): number[] {
+    const { type, length, values } = column;
+    const isDouble = this.stored.physical === Physical.DOUBLE;
+    const isSigned64 = isDouble || (this.stored.physical === Physical.INT64 && !isUnsigned(type));
+    if (!isSigned64 || values.length > MAX_KERNEL_BYTES) return extremeRows(column);
+    return arena.borrow(() => {
+      const rows = arena.take(8);
+      kernels.findExtremes(arena.copyIn(values), byteWidth(type), length, isDouble, rows);
+      return [...arena.words.subarray(rows / 4, rows / 4 + 2)];
+    });
   }
 }
 

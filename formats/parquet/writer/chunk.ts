@@ -4,6 +4,7 @@ import { type Caster, losslessCaster } from "../../../shared/columns/compute/cas
 import { type DataType, INT32 } from "../../../shared/columns/types.ts";
 import type { Compress } from "../../codecs/compress.ts";
 import { Encoding } from "../encodings/index.ts";
+import { Physical } from "../leaf-type.ts";
 import { type ColumnMetaData, PAGE_HEADER, PageType, type StoredPageHeader } from "../metadata.ts";
 import { encodeThrift } from "../thrift.ts";
 import { ChunkBounds } from "./bounds.ts";
@@ -11,6 +12,7 @@ import { ChunkDictionary } from "./dictionary.ts";
 import { PageBody } from "./page-body.ts";
 import type { Node, Stored } from "./schema.ts";
 import type { Entries } from "./shred.ts";
+import { borrowBuilder, giveBackBuilder } from "./spare-builders.ts";
 
 const PAGE_ENTRIES = 20_000;
 const PAGE_BYTES = 512 * 1024;
@@ -29,8 +31,10 @@ export class ChunkWriter {
   uncompressedBytes = 0;
   private readonly stored: Stored;
   private readonly type: DataType;
-  private readonly repetitions = new ColumnBuilder(INT32);
-  private readonly definitions = new ColumnBuilder(INT32);
+  /** Undefined outside of lists. */
+  private readonly repetitions?: ColumnBuilder;
+  /** Undefined while each waiting entry has a value. */
+  private definitions?: ColumnBuilder;
   /** The waiting values, without the nulls. */
   private readonly values: ColumnBuilder;
   private readonly bounds: ChunkBounds;
@@ -49,7 +53,8 @@ export class ChunkWriter {
     const { type } = leaf.field;
     this.stored = leaf.stored as Stored;
     this.type = type.kind === "int" && type.bits < 32 ? INT32 : type;
-    this.values = new ColumnBuilder(this.type);
+    if (leaf.repetition > 0) this.repetitions = borrowBuilder(INT32);
+    this.values = borrowBuilder(this.type);
     this.bounds = new ChunkBounds(this.type, this.stored);
     if (ChunkDictionary.supports(this.type)) this.dictionary = new ChunkDictionary(this.type);
   }
@@ -62,33 +67,38 @@ export class ChunkWriter {
   }
 
   get heldBytes(): number {
-    const levels = this.definitions.byteSize() + this.repetitions.byteSize();
+    const levels = (this.definitions?.byteSize() ?? 0) + (this.repetitions?.byteSize() ?? 0);
     return this.compressedBytes + levels + this.values.byteSize() + (this.dictionary?.distinct.byteSize() ?? 0);
   }
 
   append(column: Column, { count, rows, repetitions }: Entries): void {
     this.cast ??= losslessCaster(column.type, this.type) as Caster;
-    if (repetitions !== undefined) extend(this.repetitions, count).set(repetitions);
-    const definitions =
-      this.leaf.definition > 0 ? extend(this.definitions, count).fill(this.leaf.definition) : undefined;
+    if (repetitions !== undefined) extend(this.repetitions as ColumnBuilder, count).set(repetitions);
     if (rows === undefined) this.values.appendRange(this.cast(column), 0, count);
     else {
       numbers.reset();
       const present = extend(numbers, count);
-      const presentCount = splitEntries(rows, present, definitions as Int32Array);
+      const presentCount = splitEntries(
+        rows,
+        present,
+        this.definitionsUpTo(this.waitingEntries + count).subarray(this.waitingEntries),
+      );
       this.values.appendRows(this.cast(column), present.subarray(0, presentCount));
     }
     this.waitingEntries += count;
     if (this.waitingEntries >= PAGE_ENTRIES || this.values.byteSize() >= PAGE_BYTES) this.writeDataPage();
   }
 
-  /** Completes `parts`, which are to be written at `offset`, and describes them. */
+  /** Completes `parts`, which are to be written at `offset`, and describes them. It is the last call. */
   finish(offset: number, codec: number): ColumnMetaData {
     if (this.waitingEntries > 0) this.writeDataPage();
     const dataBytes = this.compressedBytes;
     const hasDictionary = this.encodings.has(RLE_DICTIONARY);
     if (hasDictionary) this.writeDictionaryPage((this.dictionary as ChunkDictionary).distinct.finish());
     const { min, max } = this.bounds.encode();
+    for (const builder of [this.repetitions, this.values, this.dictionary?.distinct]) {
+      if (builder !== undefined) giveBackBuilder(builder);
+    }
     return {
       type: this.stored.physical,
       encodings: [...this.encodings],
@@ -103,16 +113,30 @@ export class ChunkWriter {
     };
   }
 
+  /** The levels of the first `count` waiting entries. Those that were not set yet say that there is a value. */
+  private definitionsUpTo(count: number): Int32Array {
+    this.definitions ??= borrowBuilder(INT32);
+    extend(this.definitions, count - this.definitions.length).fill(this.leaf.definition);
+    return this.definitions.words.subarray(0, count);
+  }
+
   private writeDataPage(): void {
-    this.parts.push(...this.takePage(this.encodeWaiting()));
+    const { length } = this.values;
+    const header = this.encodeWaiting();
+    this.parts.push(...this.takePage(header, header.dataPageHeader?.encoding === PLAIN ? length : 0));
   }
 
   /** Moves the waiting values to `body`, so that a huge one is not held twice while it is compressed. */
   private encodeWaiting(): StoredPageHeader {
-    const { leaf, waitingEntries: count } = this;
+    const { leaf, repetitions, definitions, waitingEntries: count } = this;
     const values = this.values.finish();
-    if (leaf.repetition > 0) body.appendLevels(this.repetitions.words.subarray(0, count), leaf.repetition);
-    if (leaf.definition > 0) body.appendLevels(this.definitions.words.subarray(0, count), leaf.definition);
+    if (repetitions !== undefined) body.appendLevels(repetitions.words.subarray(0, count), leaf.repetition);
+    if (leaf.definition > 0) {
+      if (definitions === undefined) body.appendHighestLevels(count, leaf.definition);
+      else body.appendLevels(this.definitionsUpTo(count), leaf.definition);
+    }
+    if (definitions !== undefined) giveBackBuilder(definitions);
+    this.definitions = undefined;
     const encoding = this.appendIndices(values) ? RLE_DICTIONARY : PLAIN;
     if (encoding === PLAIN) {
       body.appendPlain(values, this.stored);
@@ -123,7 +147,8 @@ export class ChunkWriter {
     this.entryCount += count;
     this.nullCount += count - values.length;
     this.waitingEntries = 0;
-    for (const builder of [this.repetitions, this.definitions, this.values]) builder.reset();
+    repetitions?.reset();
+    this.values.reset();
     return { type: PageType.DATA, dataPageHeader };
   }
 
@@ -133,20 +158,21 @@ export class ChunkWriter {
     if (dictionary === undefined || this.isDictionaryFull || values.length === 0) return false;
     if (dictionary.appendIndices(values, body)) return true;
     this.isDictionaryFull = true;
-    if (dictionary.distinct.length === 0) this.dictionary = undefined;
     return false;
   }
 
   private writeDictionaryPage(values: Column): void {
     body.appendPlain(values, this.stored);
     const dictionaryPageHeader = { numValues: values.length, encoding: PLAIN };
-    this.parts.unshift(...this.takePage({ type: PageType.DICTIONARY, dictionaryPageHeader }));
+    this.parts.unshift(...this.takePage({ type: PageType.DICTIONARY, dictionaryPageHeader }, values.length));
     this.bounds.include(values);
   }
 
-  private takePage(details: StoredPageHeader): Uint8Array[] {
+  /** The body ends with `plainValues` plain values. */
+  private takePage(details: StoredPageHeader, plainValues: number): Uint8Array[] {
     const plain = body.take();
-    const compressed = this.compress(plain);
+    const wordBytes = this.stored.physical === Physical.INT64 ? 8 * plainValues : 0;
+    const compressed = this.compress(plain, plain.length - wordBytes);
     const sizes = { uncompressedPageSize: plain.length, compressedPageSize: compressed.length };
     const header = encodeThrift(PAGE_HEADER, { ...sizes, ...details });
     this.uncompressedBytes += header.length + plain.length;

@@ -1,9 +1,10 @@
-import { ColumnBuilder } from "../../../shared/columns/builder.ts";
+import type { ColumnBuilder } from "../../../shared/columns/builder.ts";
 import type { Column } from "../../../shared/columns/column.ts";
 import { byteWidth, type DataType } from "../../../shared/columns/types.ts";
 import { isBytes } from "../../../shared/columns/values/numbers.ts";
 import { arena, kernels, MAX_KERNEL_BYTES } from "./kernels/index.ts";
 import type { PageBody } from "./page-body.ts";
+import { borrowBuilder } from "./spare-builders.ts";
 
 const MAX_VALUES = 65_536;
 const MAX_BYTES = 1024 * 1024;
@@ -19,7 +20,7 @@ export class ChunkDictionary {
   }
 
   constructor(type: DataType) {
-    this.distinct = new ColumnBuilder(type);
+    this.distinct = borrowBuilder(type);
   }
 
   /**

@@ -25,6 +25,14 @@ export class PageBody extends GrowingBytes {
     this.view.setInt32(start, this.length - start - 4, true);
   }
 
+  /** As `appendLevels`, where all are the highest. */
+  appendHighestLevels(count: number, highest: number): void {
+    const start = this.extend(4);
+    this.appendVarint(2 * count);
+    for (let rest = highest; rest > 0; rest >>>= 8) this.appendByte(rest);
+    this.view.setInt32(start, this.length - start - 4, true);
+  }
+
   /** The indices lie in the arena. The dictionary has at most 2^24 values. */
   appendIndices(address: number, count: number, dictionarySize: number): void {
     const width = bitsFor(Math.max(dictionarySize - 1, 1));

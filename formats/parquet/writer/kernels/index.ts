@@ -17,6 +17,7 @@ interface Kernels {
     seed: number,
   ): number;
   addToWords(words: number, count: number, amount: number): void;
+  findExtremes(values: number, width: number, count: number, isDouble: boolean, rows: number): void;
   prefixLengths(values: number, offsets: number, count: number, out: number): void;
   narrowDecimals(values: number, width: number, size: number, count: number, out: number): 0 | 1;
   writeRuns(words: number, count: number, width: number, out: number): number;
@@ -25,7 +26,10 @@ interface Kernels {
 export const kernels = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(KERNELS_BASE64, "base64")))
   .exports as Kernels;
 
-export const arena = new Arena(kernels.memory, 0);
+/** The compiler puts constant tables first. */
+const CONSTANTS_BYTES = 4096;
+
+export const arena = new Arena(kernels.memory, CONSTANTS_BYTES);
 
 /** The arena never shrinks, so more bytes than this stay out of it. */
 export const MAX_KERNEL_BYTES = 4 * 1024 * 1024;
