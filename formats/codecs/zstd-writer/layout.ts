@@ -16,7 +16,7 @@ export const HUFFMAN = WORK + 8192;
 /** Four tables of finite state entropy; see states.as. */
 export const STATE_TABLES = HUFFMAN + 1024;
 export const STATE_TABLE_BYTES = 2048;
-/** For each hash, the address at which it was last seen. */
+/** For each hash, the place in the input at which it was last seen. */
 export const SEEN = STATE_TABLES + 4 * STATE_TABLE_BYTES;
 export const LITERALS = SEEN + (4 << HASH_BITS);
 /** Each is four words: the literal length, the match length less 3, the offset's value, and a byte for each one's code. */

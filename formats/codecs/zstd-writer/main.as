@@ -20,16 +20,14 @@ export function compress(length: i32, wordsAt: i32): i32 {
   store<i32>(OUTPUT + 5, length);
   startFrame();
   let out = OUTPUT + 9;
-  let start = INPUT;
-  const end = INPUT + length;
-  const words = INPUT + wordsAt;
+  let start = 0;
   do {
-    let size = min(end - start, BLOCK_BYTES);
-    if (start <= words) size = min(size, start < words ? words - start : FIRST_WORDS_BYTES);
-    const sequences = start < words ? findMatches(start, start + size) : findMatchesInWords(start, start + size);
-    out = writeBlock(start, size, sequences, start + size == end, out);
+    let size = min(length - start, BLOCK_BYTES);
+    if (start <= wordsAt) size = min(size, start < wordsAt ? wordsAt - start : FIRST_WORDS_BYTES);
+    const sequences = start < wordsAt ? findMatches(start, start + size) : findMatchesInWords(start, start + size);
+    out = writeBlock(start, size, sequences, start + size == length, out);
     start += size;
-  } while (start < end);
+  } while (start < length);
   return out - OUTPUT;
 }
 
@@ -38,7 +36,7 @@ function writeBlock(start: i32, size: i32, sequences: i32, isLast: bool, out: i3
   let stored = writeSequences(sequences, writeLiterals(literalCount, body)) - body;
   const isCompressed = stored < size - (size >> 7);
   if (isCompressed) keepOffsets();
-  else memory.copy(body, start, (stored = size));
+  else memory.copy(body, INPUT + start, (stored = size));
   const header = (stored << 3) | ((isCompressed ? COMPRESSED_BLOCK : 0) << 1) | i32(isLast);
   store<u16>(out, header);
   store<u8>(out, header >> 16, 2);

@@ -1,4 +1,5 @@
-// Finds repeats greedily, by a table of where each six bytes were last seen.
+// Finds repeats greedily, by a table of where each seven bytes were last seen. Places count from INPUT, so an empty
+// slot names the first byte, which is as good a guess as any.
 import { HASH_BITS, INPUT, LITERALS, SEEN, SEQUENCES } from "./layout";
 
 const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
@@ -35,43 +36,47 @@ export function findMatches(anchor: i32, end: i32): i32 {
   let literals = LITERALS;
   let sequence = SEQUENCES;
   // Both first offsets then point into the input.
-  for (let at = max(anchor, INPUT + 4); at < end - MARGIN; ) {
-    const word = load<u64>(at);
-    const nextWord = load<u64>(at, 1);
+  for (let at = max(anchor, 4); at < end - MARGIN; ) {
+    const word = wordAt(at);
+    const nextWord = wordAt(at + 1);
     const slot = slotOf(word);
     const nextSlot = slotOf(nextWord);
     let from = load<i32>(slot, SEEN);
     const nextFrom = load<i32>(nextSlot, SEEN);
     store<i32>(slot, at, SEEN);
     store<i32>(nextSlot, at + 1, SEEN);
-    let value = 1;
-    if (load<u32>(at + 2 - first) == ((word >> 16) as u32)) {
+    let value = 0;
+    if (load<u32>(at + 2 - first, INPUT) == ((word >> 16) as u32)) {
       at += 2;
       from = at - first;
-    } else if (load<u32>(from) == (word as u32) && from != 0) value = 0;
-    else if (load<u32>(nextFrom) == (nextWord as u32) && nextFrom != 0) {
-      value = 0;
-      from = nextFrom;
-      at++;
+      value = 1;
     } else {
-      at += 2 + ((at - anchor) >> PATIENCE_BITS);
-      continue;
+      // One branch for both places is mispredicted less often than two.
+      const missed = i32(load<u32>(from, INPUT) != (word as u32));
+      if (missed & i32(load<u32>(nextFrom, INPUT) != (nextWord as u32))) {
+        at += 2 + ((at - anchor) >> PATIENCE_BITS);
+        continue;
+      }
+      from = select<i32>(nextFrom, from, missed);
+      at += missed;
     }
-    let after = endOfMatch(at + 4, at - from, end);
+    const offset = at - from;
+    let after = endOfMatch(at + 4, offset, end);
     // The value 1 means the latest offset only after a literal.
-    while (at > anchor + value && from > INPUT && load<u8>(at - 1) == load<u8>(from - 1)) at--, from--;
+    at -= min(WORD - newBytes(load<u64>(at, INPUT - WORD), load<u64>(from, INPUT - WORD)), min(at - anchor - value, from));
     if (value == 0) {
       second = first;
-      first = at - from;
-      value = first + 3;
+      first = offset;
+      value = offset + 3;
     }
     copyLiterals(anchor, at - anchor, literals);
     literals += at - anchor;
     addSequence(sequence, at - anchor, after - at, value);
     sequence += 16;
-    store<i32>(slotOf(load<u64>(after - 2)), after - 2, SEEN);
+    store<i32>(slotOf(wordAt(after - 2)), after - 2, SEEN);
     // After no literal, the value 1 means the offset before the latest, and swaps the two.
-    while (after < end - MARGIN && load<u32>(after) == load<u32>(after - second)) {
+    while (load<u32>(after, INPUT) == load<u32>(after - second, INPUT)) {
+      if (after >= end - MARGIN) break;
       const start = after;
       const used = second;
       second = first;
@@ -94,12 +99,12 @@ export function findMatches(anchor: i32, end: i32): i32 {
 export function findMatchesInWords(at: i32, end: i32): i32 {
   const usual = usualNewBytes(at, end);
   if (usual == 0) return findMatches(at, end);
-  let previous = at - WORD < INPUT ? ~load<u64>(at) : load<u64>(at - WORD);
+  let previous = at < WORD ? ~wordAt(at) : wordAt(at - WORD);
   let literals = LITERALS;
   let unmatched = 0;
   let sequence = SEQUENCES;
   for (; at + WORD <= end; at += WORD) {
-    const word = load<u64>(at);
+    const word = wordAt(at);
     const fresh = max(newBytes(word, previous), usual);
     previous = word;
     store<u64>(literals, word);
@@ -126,7 +131,7 @@ function usualNewBytes(start: i32, end: i32): i32 {
   // Each byte counts the numbers with as many new bytes as its place. Those that do not suit go to the lowest.
   let counts: u64 = 0;
   for (let i = 1; i < SAMPLED_WORDS; i++) {
-    const fresh = newBytes(load<u64>(start + i * step), load<u64>(start + i * step - WORD));
+    const fresh = newBytes(wordAt(start + i * step), wordAt(start + i * step - WORD));
     counts += (1 as u64) << (fresh > WORD - MIN_MATCH ? 0 : 8 * fresh);
   }
   if (((counts & 255) as i32) > SAMPLED_WORDS / 4) return 0;
@@ -142,27 +147,36 @@ function usualNewBytes(start: i32, end: i32): i32 {
 
 /** Makes literals of the rest, and returns the number of sequences. */
 function endBlock(rest: i32, end: i32, literals: i32, sequence: i32): i32 {
-  memory.copy(literals, rest, end - rest);
+  memory.copy(literals, INPUT + rest, end - rest);
   literalCount = literals + end - rest - LITERALS;
   return (sequence - SEQUENCES) >> 4;
 }
 
+@inline function wordAt(at: i32): u64 {
+  return load<u64>(at, INPUT);
+}
+
 @inline function slotOf(word: u64): i32 {
-  return ((((word << 16) * MULTIPLIER) >> (64 - HASH_BITS)) as i32) << 2;
+  return ((((word << 8) * MULTIPLIER) >> (64 - HASH_BITS)) as i32) << 2;
 }
 
 @inline function endOfMatch(at: i32, offset: i32, end: i32): i32 {
-  let same = 16;
-  do {
-    same = ctz(~i8x16.bitmask(i8x16.eq(v128.load(at), v128.load(at - offset))));
-    at += same;
-  } while (same == 16 && at < end);
+  let same = sameBytes(at, offset);
+  for (at += same; same == 16; at += same) {
+    if (at >= end) break;
+    same = sameBytes(at, offset);
+  }
   return min(at, end);
 }
 
+/** Of the next 16. */
+@inline function sameBytes(at: i32, offset: i32): i32 {
+  return ctz(~i8x16.bitmask(i8x16.eq(v128.load(at, INPUT), v128.load(at - offset, INPUT))));
+}
+
 @inline function copyLiterals(from: i32, length: i32, to: i32): void {
-  v128.store(to, v128.load(from));
-  if (length > 16) for (let done = 16; done < length; done += 16) v128.store(to + done, v128.load(from + done));
+  v128.store(to, v128.load(from, INPUT));
+  if (length > 16) for (let done = 16; done < length; done += 16) v128.store(to + done, v128.load(from + done, INPUT));
 }
 
 @inline function addSequence(at: i32, literalLength: i32, matchLength: i32, offsetValue: i32): void {

@@ -3,10 +3,10 @@ import type { Column } from "../../../shared/columns/column.ts";
 import { byteWidth, type DataType } from "../../../shared/columns/types.ts";
 import { isBytes } from "../../../shared/columns/values/numbers.ts";
 import { arena, kernels, MAX_KERNEL_BYTES } from "./kernels/index.ts";
+import { MAX_DICTIONARY_VALUES } from "./kernels/layout.ts";
 import type { PageBody } from "./page-body.ts";
 import { borrowBuilder } from "./spare-builders.ts";
 
-const MAX_VALUES = 65_536;
 const MAX_BYTES = 1024 * 1024;
 /** So that no data collides every time. The numbers do not depend on it. */
 const SEED = (Math.random() * 2 ** 32) | 0;
@@ -32,23 +32,11 @@ export class ChunkDictionary {
     const { distinct } = this;
     const known = distinct.length;
     const count = known + page.length;
-    const most = Math.min(known + (page.length >>> 1), MAX_VALUES);
-    const slotBits = 33 - Math.clz32(most);
+    const most = Math.min(known + (page.length >>> 1), MAX_DICTIONARY_VALUES);
     return arena.borrow(() => {
       const [values, offsets] = copyInARow(distinct.finish(), page);
-      const [numbers, firsts, slots] = [count, most, 2 ** slotBits].map((words) => arena.take(4 * words));
-      const size = kernels.numberValues(
-        values,
-        distinct.width,
-        offsets,
-        count,
-        most,
-        numbers,
-        firsts,
-        slots,
-        slotBits,
-        SEED,
-      );
+      const [numbers, firsts] = [arena.take(4 * count), arena.take(4 * most)];
+      const size = kernels.numberValues(values, distinct.width, offsets, count, most, numbers, firsts, SEED);
       if (size < 0) return false;
       const added = arena.words.subarray(firsts / 4 + known, firsts / 4 + size);
       for (let i = 0; i < added.length; i++) added[i] -= known;

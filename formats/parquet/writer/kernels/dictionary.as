@@ -1,117 +1,134 @@
+// V8 keeps few values in registers, so the loops are flat, the tables have fixed addresses, and what only a new value needs
+// is in globals.
+import { KEYS, SLOTS } from "./layout";
+
 const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
 const PIECE = 32;
 /** A piece of ones, and then one of zeros. */
 const MASKS = memory.data<i64>([-1, -1, -1, -1, 0, 0, 0, 0]) as i32;
 
+let distinct = 0;
+let mostDistinct = 0;
+let firstNumber = 0;
+let firstRows = 0;
+
 /**
  * Numbers the distinct ones of `count` values from 0, in the order met. They have `width` bytes, or with a width of 0 lie
- * between `offsets`. It writes each one's number to `numbers`, and the row where each number first came to `firsts`. `slots`
- * is room for a table of 2^`slotBits` words, at least twice `most`. Returns how many there are, or -1 if more than `most`.
+ * between `offsets`. It writes each one's number to `numbers`, and the row where each number first came to `firsts`.
+ * Returns how many there are, or -1 if more than `most`.
  */
 export function numberValues(
-  values: i32, width: i32, offsets: i32, count: i32, most: i32,
-  numbers: i32, firsts: i32, slots: i32, slotBits: i32, seed: i32,
+  values: i32, width: i32, offsets: i32, count: i32, most: i32, numbers: i32, firsts: i32, seed: i32,
 ): i32 {
-  memory.fill(slots, 0, 4 << slotBits);
+  const tableBytes = 16 << (31 - clz(most | 1));
+  memory.fill(SLOTS, 0, tableBytes);
+  distinct = 0;
+  mostDistinct = most;
+  firstNumber = numbers;
+  firstRows = firsts;
+  const end = numbers + 4 * count;
+  const mask = tableBytes - 4;
   const factor = MULTIPLIER ^ ((seed as u64) << 17);
   // Each usual width gets a loop of its own, without the steps that only the others need.
-  if (width == 4) return numberWords(values, 4, count, most, numbers, firsts, slots, slotBits, factor);
-  if (width == 8) return numberWords(values, 8, count, most, numbers, firsts, slots, slotBits, factor);
-  if (width == 16) return numberWords(values, 16, count, most, numbers, firsts, slots, slotBits, factor);
-  return numberBytes(values, width, offsets, count, most, numbers, firsts, slots, slotBits, factor);
+  if (width == 4) return numberShort(values, 4, offsets, numbers, end, mask, factor);
+  if (width == 8) return numberShort(values, 8, offsets, numbers, end, mask, factor);
+  if (width == 16) return numberShort(values, 16, offsets, numbers, end, mask, factor);
+  if (width == 0 && allShorterThan(16, offsets, count)) return numberShort(values, 0, offsets, numbers, end, mask, factor);
+  return numberLong(values, width, offsets, numbers, end, mask, factor);
 }
 
-@inline function numberWords(
-  values: i32, width: i32, count: i32, most: i32, numbers: i32, firsts: i32, slots: i32, slotBits: i32, factor: u64,
-): i32 {
-  let distinct = 0;
-  for (let row = 0; row < count; row++) {
-    const low = lowWord(values + row * width, width);
-    const high = highWord(values + row * width, width);
-    let slot = slotOf((low + mix(high, factor)) * factor, slotBits);
-    // A slot holds a row plus one, or zero.
-    let known = load<i32>(slots + slot) - 1;
-    while (known >= 0 && ((lowWord(values + known * width, width) ^ low) | (highWord(values + known * width, width) ^ high)) != 0) {
-      slot = nextSlot(slot, slotBits);
-      known = load<i32>(slots + slot) - 1;
+function allShorterThan(limit: i32, offsets: i32, count: i32): bool {
+  let lengths = 0;
+  for (const end = offsets + 4 * count; offsets < end; offsets += 4) lengths |= load<i32>(offsets, 4) - load<i32>(offsets);
+  return lengths < limit;
+}
+
+/** A value is a key of two words. That of a string has zeros after its bytes, and its length in the last one. */
+@inline function numberShort(values: i32, width: i32, offsets: i32, out: i32, end: i32, mask: i32, factor: u64): i32 {
+  const isWide = width == 0 || width == 16;
+  for (let probe = 0; out < end; ) {
+    let low: u64;
+    let high: u64 = 0;
+    if (width == 0) {
+      const start = values + load<i32>(offsets);
+      const length = load<i32>(offsets, 4) - load<i32>(offsets);
+      low = load<u64>(start) & load<u64>(MASKS + PIECE - length);
+      high = (load<u64>(start, 8) & load<u64>(MASKS + PIECE - length, 8)) | ((length as u64) << 56);
+    } else {
+      low = width == 4 ? (load<u32>(values) as u64) : load<u64>(values);
+      if (isWide) high = load<u64>(values, 8);
     }
-    if (known >= 0) store<i32>(numbers + 4 * row, load<i32>(numbers + 4 * known));
-    else if (distinct == most) return -1;
-    else addValue(row, distinct++, numbers, firsts, slots + slot);
+    const slot = (spread(low + mix(high, factor), factor) + probe) & mask;
+    let entry = load<i32>(slot, SLOTS);
+    if (entry == 0) {
+      entry = addValue(slot, out);
+      if (entry < 0) return -1;
+      store<u64>(entry * (isWide ? 16 : 8), low, KEYS);
+      if (isWide) store<u64>(entry * 16, high, KEYS + 8);
+    } else if (isWide ? (load<u64>(entry * 16, KEYS) ^ low) | (load<u64>(entry * 16, KEYS + 8) ^ high) : load<u64>(entry * 8, KEYS) ^ low) {
+      probe += 4;
+      continue;
+    }
+    store<i32>(out, entry - 1);
+    out += 4;
+    values += width;
+    if (width == 0) offsets += 4;
+    probe = 0;
   }
   return distinct;
 }
 
-@inline function lowWord(at: i32, width: i32): u64 {
-  return width == 4 ? (load<u32>(at) as u64) : load<u64>(at);
-}
-
-@inline function highWord(at: i32, width: i32): u64 {
-  return width == 16 ? load<u64>(at, 8) : 0;
-}
-
-/** Values are compared in pieces of two vectors, so that short ones of any length take the same branches. */
-function numberBytes(
-  values: i32, width: i32, offsets: i32, count: i32, most: i32,
-  numbers: i32, firsts: i32, slots: i32, slotBits: i32, factor: u64,
-): i32 {
-  const odd = i16x8.splat(1);
-  const weights = v128.or(i64x2.replace_lane(i64x2.splat(factor * factor), 1, mix(factor, factor)), odd);
-  const laterWeights = v128.or(i16x8.mul(weights, weights), odd);
-  let distinct = 0;
-  for (let row = 0; row < count; row++) {
-    const start = startOf(values, width, offsets, row);
-    const length = lengthOf(width, offsets, row);
+/** Values end with a masked piece of two vectors, so that those of up to a piece all take the same branches. */
+function numberLong(values: i32, width: i32, offsets: i32, out: i32, end: i32, mask: i32, factor: u64): i32 {
+  const weights = v128.or(i64x2.replace_lane(i64x2.splat(factor * factor), 1, mix(factor, factor)), i16x8.splat(1));
+  const laterWeights = i16x8.mul(weights, weights);
+  for (; out < end; out += 4, values += width, offsets += 4) {
+    const start = width == 0 ? values + load<i32>(offsets) : values;
+    const length = width == 0 ? load<i32>(offsets, 4) - load<i32>(offsets) : width;
     let hash = length as u64;
     let at = 0;
     for (; at + PIECE < length; at += 8) hash = mix(hash ^ load<u64>(start + at), factor);
-    // The last piece is masked, since it may reach beyond the value.
-    const mask = v128.load(MASKS + PIECE - (length - at));
-    const laterMask = v128.load(MASKS + PIECE - (length - at), 16);
-    const last = v128.and(v128.load(start + at), mask);
-    const laterLast = v128.and(v128.load(start + at, 16), laterMask);
+    const kept = v128.load(MASKS + PIECE - (length - at));
+    const laterKept = v128.load(MASKS + PIECE - (length - at), 16);
+    const last = v128.and(v128.load(start + at), kept);
+    const laterLast = v128.and(v128.load(start + at, 16), laterKept);
     const sums = i32x4.add(i32x4.dot_i16x8_s(last, weights), i32x4.dot_i16x8_s(laterLast, laterWeights));
-    let slot = slotOf((hash + i64x2.extract_lane(sums, 0) + i64x2.extract_lane(sums, 1) * MULTIPLIER) * factor, slotBits);
-    let known = load<i32>(slots + slot) - 1;
-    for (; known >= 0; known = load<i32>(slots + (slot = nextSlot(slot, slotBits))) - 1) {
-      if (lengthOf(width, offsets, known) != length) continue;
-      const other = startOf(values, width, offsets, known);
+    let slot = spread(hash + i64x2.extract_lane(sums, 0) + i64x2.extract_lane(sums, 1) * MULTIPLIER, factor) & mask;
+    let entry = load<i32>(slot, SLOTS);
+    for (; entry != 0; entry = load<i32>((slot = (slot + 4) & mask), SLOTS)) {
+      if (load<i32>(8 * entry, KEYS + 4) != length) continue;
+      const other = load<i32>(8 * entry, KEYS);
       let differences = v128.or(
-        v128.xor(v128.and(v128.load(other + at), mask), last),
-        v128.xor(v128.and(v128.load(other + at, 16), laterMask), laterLast),
+        v128.xor(v128.and(v128.load(other + at), kept), last),
+        v128.xor(v128.and(v128.load(other + at, 16), laterKept), laterLast),
       );
       for (let done = 0; done < at; done += 16) {
         differences = v128.or(differences, v128.xor(v128.load(other + done), v128.load(start + done)));
       }
       if (!v128.any_true(differences)) break;
     }
-    if (known >= 0) store<i32>(numbers + 4 * row, load<i32>(numbers + 4 * known));
-    else if (distinct == most) return -1;
-    else addValue(row, distinct++, numbers, firsts, slots + slot);
+    if (entry == 0) {
+      entry = addValue(slot, out);
+      if (entry < 0) return -1;
+      store<i32>(8 * entry, start, KEYS);
+      store<i32>(8 * entry, length, KEYS + 4);
+    }
+    store<i32>(out, entry - 1);
   }
   return distinct;
 }
 
-@inline function addValue(row: i32, number: i32, numbers: i32, firsts: i32, slot: i32): void {
-  store<i32>(slot, row + 1);
-  store<i32>(firsts + 4 * number, row);
-  store<i32>(numbers + 4 * row, number);
+/** Returns the slot's new entry, or -1 if there are too many. The value's number will be written at `out`. */
+@inline function addValue(slot: i32, out: i32): i32 {
+  if (distinct == mostDistinct) return -1;
+  store<i32>(firstRows + 4 * distinct++, (out - firstNumber) >> 2);
+  store<i32>(slot, distinct, SLOTS);
+  return distinct;
 }
 
-@inline function slotOf(hash: u64, slotBits: i32): i32 {
-  return 4 * ((((hash ^ (hash >> 32)) * MULTIPLIER) >> (64 - slotBits)) as i32);
-}
-
-@inline function nextSlot(slot: i32, slotBits: i32): i32 {
-  return (slot + 4) & ((4 << slotBits) - 1);
-}
-
-@inline function startOf(values: i32, width: i32, offsets: i32, row: i32): i32 {
-  return values + (width == 0 ? load<i32>(offsets + 4 * row) : row * width);
-}
-
-@inline function lengthOf(width: i32, offsets: i32, row: i32): i32 {
-  return width == 0 ? load<i32>(offsets + 4 * row, 4) - load<i32>(offsets + 4 * row) : width;
+/** Each bit of the result depends on all of the word. */
+@inline function spread(word: u64, factor: u64): i32 {
+  return ((mix(word, factor) * factor) >> 42) as i32;
 }
 
 @inline function mix(word: u64, factor: u64): u64 {

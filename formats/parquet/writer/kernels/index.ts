@@ -1,5 +1,6 @@
 import { Arena } from "../../../../shared/runtime/wasm-arena.ts";
 import { KERNELS_BASE64 } from "./binary.ts";
+import { ARENA } from "./layout.ts";
 
 /** See the *.as files beside this one. Addresses are of bytes. */
 interface Kernels {
@@ -12,8 +13,6 @@ interface Kernels {
     most: number,
     numbers: number,
     firsts: number,
-    slots: number,
-    slotBits: number,
     seed: number,
   ): number;
   addToWords(words: number, count: number, amount: number): void;
@@ -26,10 +25,7 @@ interface Kernels {
 export const kernels = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(KERNELS_BASE64, "base64")))
   .exports as Kernels;
 
-/** The compiler puts constant tables first. */
-const CONSTANTS_BYTES = 4096;
-
-export const arena = new Arena(kernels.memory, CONSTANTS_BYTES);
+export const arena = new Arena(kernels.memory, ARENA);
 
 /** The arena never shrinks, so more bytes than this stay out of it. */
 export const MAX_KERNEL_BYTES = 4 * 1024 * 1024;
