@@ -55,6 +55,11 @@ export class LeafBuffer {
     return this.slots.byteSize() + this.huge.bytesBefore(this.slots.length) + (this.isNested ? this.entries : 0);
   }
 
+  /** Makes room at once, and for a somewhat longer next batch too. Growing step by step would touch thrice the memory. */
+  expectRows(rows: number): void {
+    this.slots.reserve(rows, rows >>> 1);
+  }
+
   /** Decodes `count` entries, and returns how many rows they begin. */
   append(page: PageStreams, count: number): number {
     if (this.isNested) stageLevels(page, this.leaf, count);

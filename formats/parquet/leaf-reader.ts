@@ -77,6 +77,7 @@ export class RunReader extends LeafReader {
 
   protected decode(page: PageStreams, rows: number, bytes: number): void {
     const { cursor, buffer } = this;
+    buffer.expectRows(rows);
     const count = cursor.step(this.leaf.maxRepetition > 0 ? Math.ceil(rows * cursor.entriesPerRow) + 16 : rows, bytes);
     cursor.advance(count, buffer.append(page, count), buffer.startsRow(count));
   }

@@ -171,6 +171,7 @@ export class PageCursor {
     if (page.entryCount * (storedWidth || 4) > page.values.length) throw pageEnded();
     this.dictionary = new Dictionary(type, page.entryCount, page.values.length);
     this.dictionary.load(decoderFor(this.leaf, page), this.test);
+    this.codec?.codec.release?.(); // Pages of indices are much smaller, and the next dictionary can use its buffer.
   }
 
   private openPage(page: Page): void {

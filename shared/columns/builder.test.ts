@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { countBits } from "./bitmap.ts";
 import { ColumnBuilder } from "./builder.ts";
+import { firstRows } from "./column.ts";
 import { anyType, typedCells } from "./testing/arbitraries.ts";
 import { byteWidth, hasOffsets } from "./types.ts";
 import { appendScalar, ConstantColumn, columnOf, scalarsOf } from "./values/scalar.ts";
@@ -62,4 +63,14 @@ test("a constant column grows and shrinks", () => {
     },
   );
   fc.assert(property, { seed: 2 });
+});
+
+test("the first rows of any column are a well-formed column", () => {
+  const property = fc.property(typedCells(anyType), fc.nat(), ([type, cells], number) => {
+    const length = number % (cells.length + 1);
+    const column = firstRows(columnOf(type, cells), length);
+    expectWellFormed(column);
+    expect(scalarsOf(column)).toEqual(cells.slice(0, length));
+  });
+  fc.assert(property, { seed: 2, numRuns: 300 });
 });

@@ -45,9 +45,9 @@ export class ColumnBuilder {
     this.children = childFields(type).map((child) => new ColumnBuilder(child.type));
   }
 
-  /** Makes room for `rows` more rows. */
-  reserve(rows: number): void {
-    if (this.length + rows > this.capacity) this.growRows(this.length + rows);
+  /** Makes room for `rows` more rows, and if it has to grow for them, for `spareRows` beyond. */
+  reserve(rows: number, spareRows = 0): void {
+    if (this.length + rows > this.capacity) this.growRows(this.length + rows + spareRows);
   }
 
   /** Makes room for `bytes` more string bytes after those of the first `length` rows, and returns where they go. */

@@ -1,5 +1,6 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import type { DataType } from "./types.ts";
+import { bitmapBytes, countBits } from "./bitmap.ts";
+import { byteWidth, type DataType, hasOffsets } from "./types.ts";
 
 /**
  * One array in Arrow's layout. Every column has every member, so that hot loops see one object shape.
@@ -48,6 +49,20 @@ export function makeColumn(type: DataType, length: number, parts: Partial<Omit<C
     values: parts.values ?? NO_BYTES,
     children: parts.children ?? NO_CHILDREN,
   };
+}
+
+/** A view of a column's first `length` rows. */
+export function firstRows(column: Column, length: number): Column {
+  const { type, nullCount, validity, offsets, values, children } = column;
+  const items = hasOffsets(type) ? offsets[length] : length * (type.kind === "fixedList" ? type.size : 1);
+  const isUniform = nullCount === 0 || nullCount === column.length;
+  return makeColumn(type, length, {
+    nullCount: isUniform ? Math.min(nullCount, length) : length - countBits(validity, 0, length),
+    validity: validity.subarray(0, bitmapBytes(length)),
+    offsets: offsets.subarray(0, length + 1),
+    values: values.subarray(0, type.kind === "bool" ? bitmapBytes(length) : items * (byteWidth(type) || 1)),
+    children: children.map((child) => firstRows(child, items)),
+  });
 }
 
 export function isValid(column: Column, row: number): boolean {

@@ -78,10 +78,14 @@ export class ConstantColumn {
 
   /** Valid until the next call. */
   ofLength(length: number): Column {
-    const missing = length - this.builder.length;
-    if (missing > 0) this.builder.appendRows(this.single, new Int32Array(missing));
-    else this.builder.truncate(length);
-    return this.builder.finish();
+    const { builder } = this;
+    if (length < builder.length) builder.truncate(length);
+    builder.reserve(length - builder.length);
+    while (builder.length < length) {
+      const copied = builder.length === 0 ? this.single : builder.finish();
+      builder.appendRange(copied, 0, Math.min(copied.length, length - builder.length));
+    }
+    return builder.finish();
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Column } from "../../../../shared/columns/column.ts";
+import { type Column, firstRows } from "../../../../shared/columns/column.ts";
 import { keyComparator } from "../../../../shared/columns/compute/compare.ts";
 import { isAscendingIntegers } from "../../../../shared/columns/kernels/sorted-runs.ts";
 import { ALWAYS, type Predicate } from "../../../../shared/predicate/predicate.ts";
@@ -10,7 +10,7 @@ import { keyFields } from "../../model/schema.ts";
 import type { UnitFile } from "../../model/unit.ts";
 import { DataFileReader, type FileRequest } from "../files/data-file.ts";
 import { indexedRows } from "../files/indexed-rows.ts";
-import { type PickedRows, RowList } from "../rows.ts";
+import type { PickedRows } from "../rows.ts";
 import { indexOfField, type UnitScan } from "../scan.ts";
 import { boundPredicate, type KeyRange, keyAt } from "./key-range.ts";
 
@@ -51,7 +51,8 @@ export async function* readSortedRun(
         if (!endsEarly || !range.isAfter(last)) yield { batch, picked, level };
         else {
           const end = firstFailing(0, batch.rowCount, (row) => !range.isAfter(keyAt(keys, row)));
-          yield { batch, picked: picked?.filter((row) => row < end) ?? new RowList().range(0, end), level };
+          const columns = batch.columns.map((column) => firstRows(column, end));
+          yield { batch: { rowCount: end, columns }, picked: picked?.filter((row) => row < end), level };
           break;
         }
       }
