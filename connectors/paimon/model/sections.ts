@@ -48,3 +48,9 @@ export function groupByRowIds<File extends { readonly firstRowId?: string; reado
   }
   return groups;
 }
+
+/** How many rows one result of `groupByRowIds` holds, the deleted ones included. */
+export function rowsInGroup(group: readonly { readonly firstRowId?: string; readonly rowCount: number }[]): number {
+  const origin = BigInt(group[0].firstRowId ?? 0);
+  return group.reduce((most, file) => Math.max(most, Number(BigInt(file.firstRowId ?? 0) - origin) + file.rowCount), 0);
+}

@@ -32,7 +32,10 @@ export interface PaimonUnit {
   readonly before?: readonly UnitFile[];
   /** In `merge`, `diff`, `pairs` and `net`: only keys from `from` up to, but without, `to`. Each is a base64 BinaryRow. */
   readonly keyRange?: { readonly from?: string; readonly to?: string };
-  /** In `raw` and `stream`, with one file: only the physical positions from `start` up to, but without, `end`. */
+  /**
+   * In `raw` and `stream` with one file, and in `evolution` with one group of slices: only the physical positions from
+   * `start` up to, but without, `end`.
+   */
   readonly rowRange?: { readonly start: number; readonly end: number };
   /** The filter that it was planned with. Only the rows that pass it are sure to be right. */
   readonly where?: string;

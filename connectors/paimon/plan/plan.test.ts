@@ -124,6 +124,19 @@ describe("cuts", () => {
     expect(Math.min(cuts.keyRange, cuts.rowRange)).toBeGreaterThan(10);
   });
 
+  test("groups of column slices that are cut by rows give Java's rows", async () => {
+    const chosen = cases.filter((it) => /^(latest|delta)/.test(it.kind) && !("error" in it.expect));
+    let cuts = 0;
+    for (const question of chosen.filter((it) => /^(large-blob|data-evolution-\d+)$/.test(it.table))) {
+      const options = { ...question.options, "source.split.target-size": "400b" };
+      const units = unitsOf(await plan(table(question.table), { options }));
+      cuts += units.filter(({ mode, rowRange }) => mode === "evolution" && rowRange).length;
+      const answer = await scanInProcess(warehouse, { ...question, options });
+      expect(differenceFrom(question, answer), `${question.table}: ${question.kind}`).toBeUndefined();
+    }
+    expect(cuts).toBeGreaterThan(10);
+  });
+
   test("a section of many files is cut between them, and each range has only those that reach into it", async () => {
     const schema = { id: 0, fields: [{ name: "k", type: { root: "BIGINT" } }], primaryKeys: ["k"], partitionKeys: [] };
     const view = {

@@ -1,4 +1,5 @@
-// Cuts one file that needs no merging into ranges of rows.
+// Cuts one file that needs no merging, or one group of column slices, into ranges of rows.
+import { rowsInGroup } from "../model/sections.ts";
 import { type DeletionVector, readDeletionVector } from "../read/files/deletion-vector.ts";
 import { mayRetract, type Piece } from "./piece.ts";
 
@@ -6,7 +7,7 @@ const ROWS_AT_ONCE = 65_536;
 
 /** Into parts with equally many stored rows. */
 export function cutByRows(piece: Piece, wanted: number): Piece[] {
-  const [{ rowCount }] = piece.files;
+  const rowCount = rowsInGroup(piece.files);
   const parts = Math.min(wanted, rowCount);
   if (parts <= 1) return [piece];
   const edges = evenEdges(rowCount, parts);

@@ -39,7 +39,7 @@ function fillLastRound(bins: readonly Piece[][], parallelism: number): Piece[][]
   const inLastRound = bins.length % parallelism;
   return bins.flatMap((bin, i) => {
     const [piece] = bin;
-    if (i < bins.length - inLastRound || bin.length > 1 || !isWhole(piece) || !isOneFile(piece)) return [bin];
+    if (i < bins.length - inLastRound || bin.length > 1 || !isWhole(piece) || !isCutByRows(piece)) return [bin];
     const parts = Math.min(parallelism / inLastRound, piece.bytes / SMALLEST_TARGET);
     return cutByRows(piece, Math.floor(parts)).map((part) => [part]);
   });
@@ -53,15 +53,19 @@ function isOneFile({ mode }: Piece): boolean {
   return mode === "raw" || mode === "stream";
 }
 
+function isCutByRows(piece: Piece): boolean {
+  return isOneFile(piece) || piece.mode === "evolution";
+}
+
 function needsCutting(piece: Piece, sizing: Sizing): boolean {
-  if (piece.mode === "evolution") return false;
+  if (piece.mode === "evolution" && sizing.isForStreams) return false;
   const mustBeCounted = sizing.isForStreams && piece.exactRows === undefined && isOneFile(piece);
   return piece.bytes >= sizing.target * 1.5 || sizing.streamShareOf(piece) > 1 || mustBeCounted;
 }
 
 async function cut(piece: Piece, sizing: Sizing): Promise<Piece[]> {
   const needed = sizing.partsOf(piece);
-  if (!isOneFile(piece)) return cutByKeys(piece, Math.round(piece.bytes / sizing.target), needed);
+  if (!isCutByRows(piece)) return cutByKeys(piece, Math.round(piece.bytes / sizing.target), needed);
   return sizing.isForStreams ? cutByLiveRows(piece, needed) : cutByRows(piece, needed);
 }
 

@@ -1,6 +1,6 @@
 import { cached } from "../../../shared/runtime/cached.ts";
 import { compareKeys, decodeKeyRange, type Key, keyBoundsOf } from "../model/keys.ts";
-import { arrangeSections, groupByRowIds } from "../model/sections.ts";
+import { arrangeSections, groupByRowIds, rowsInGroup } from "../model/sections.ts";
 import { allFiles, type ReadMode, type UnitFile } from "../model/unit.ts";
 import { type Imported, invalidSplit } from "./check-unit.ts";
 
@@ -52,9 +52,9 @@ function spansOf({ origin, view, unit }: Imported): [string, KeySpan][] {
   };
   if (mode === "evolution") {
     return groupByRowIds(files).map((group) => {
-      const ends = group.map((file) => [BigInt(file.firstRowId ?? 0) + BigInt(file.rowCount)]);
-      const max = ends.sort(compareKeys)[ends.length - 1];
-      return [`the row ids of ${bucket}`, { origin, min: [BigInt(group[0].firstRowId ?? 0)], max, open: true }];
+      const { start, end } = rowRange ?? { start: 0, end: rowsInGroup(group) };
+      const [min, max] = [start, end].map((row) => [BigInt(group[0].firstRowId ?? 0) + BigInt(row)]);
+      return [`the row ids of ${bucket}`, { origin, min, max, open: true }];
     });
   }
   if (mode === "stream" || !view.keyed) return files.map(rowsOf);

@@ -6,6 +6,7 @@ import { encodeRow } from "../model/binary-row-writer.ts";
 import { compareKeys, decodeKeyRange, keyBoundsOf } from "../model/keys.ts";
 import { partitionValues } from "../model/partition.ts";
 import { partitionFields } from "../model/schema.ts";
+import { groupByRowIds, rowsInGroup } from "../model/sections.ts";
 import { ROW_KIND } from "../model/system-fields.ts";
 import { toField } from "../model/types.ts";
 import { allFiles, type PaimonUnit, type ReadMode } from "../model/unit.ts";
@@ -67,9 +68,13 @@ function checkMode({ origin, view, unit }: Imported): void {
 function checkRanges({ origin, view, unit }: Imported): void {
   const { mode, files, rowRange, keyRange } = unit;
   if (rowRange !== undefined) {
-    const cuttable = (mode === "raw" || mode === "stream") && files.length === 1;
-    if (!cuttable || rowRange.start >= rowRange.end || rowRange.end > files[0].rowCount) {
-      throw invalidSplit(origin, "has a rowRange that is not some rows of one raw or stream file");
+    const groups = mode === "evolution" ? groupByRowIds(files) : files.map((file) => [file]);
+    const cuttable = ["raw", "stream", "evolution"].includes(mode) && groups.length === 1;
+    if (!cuttable || rowRange.start >= rowRange.end || rowRange.end > rowsInGroup(groups[0])) {
+      throw invalidSplit(
+        origin,
+        "has a rowRange that is not some rows of one raw or stream file, or of one group of slices",
+      );
     }
   }
   if (keyRange !== undefined) {

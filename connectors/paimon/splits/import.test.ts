@@ -110,6 +110,19 @@ describe("lines of trawl plan", async () => {
     expect(parts.sort()).toEqual(whole);
   });
 
+  test("ranges of a group of column slices are read, unless they overlap or pass its end", async () => {
+    const root = table("data-evolution-9");
+    const units = unitsOf(await plan(root, { options: { "source.split.target-size": "400b" } }));
+    expect((await scan(root, { splits: lines(...units) })).sort()).toEqual((await scan(root)).sort());
+    const second = units.find(({ rowRange }) => rowRange?.start > 0);
+    const planWith = (change) => {
+      const changed = { ...second, rowRange: { ...second.rowRange, ...change } };
+      return plan(root, { splits: lines(...units.with(units.indexOf(second), changed)) });
+    };
+    await expect(planWith({ start: second.rowRange.start - 1 })).rejects.toThrow(/overlaps .* in the row ids/);
+    await expect(planWith({ end: 1e6 })).rejects.toThrow(/rowRange/);
+  });
+
   test.each([
     [/version 3/, "UNSUPPORTED", [{ ...merge, v: 3 }]],
     [/where: /, "INVALID_REQUEST", [{ ...merge, v: 2 }]],

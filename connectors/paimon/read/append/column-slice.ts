@@ -1,3 +1,4 @@
+import type { RowSpan } from "../../../../formats/row-spans.ts";
 import { ColumnBuilder } from "../../../../shared/columns/builder.ts";
 import type { Batch, Column } from "../../../../shared/columns/column.ts";
 import type { Predicate } from "../../../../shared/predicate/predicate.ts";
@@ -28,7 +29,7 @@ export class ColumnSlice {
   constructor(
     private readonly scan: UnitScan,
     private readonly chain: readonly PlacedFile[],
-    private readonly fromRow: number,
+    private readonly wanted: RowSpan,
   ) {}
 
   /** Adds a field before reading starts. The result cuts rows of the group out of the batch in hand. */
@@ -60,12 +61,14 @@ export class ColumnSlice {
   }
 
   private async *read(): AsyncGenerator<{ batch: Batch; start: number }, void> {
-    const { scan, fields, predicate, fromRow } = this;
-    for (const { file, start } of this.chain.filter(({ end }) => end > fromRow)) {
+    const { scan, fields, predicate, wanted } = this;
+    for (const { file, start, end } of this.chain) {
+      const from = { row: Math.max(wanted.start - start, 0) };
+      const endRow = Math.min(wanted.end, end) - start;
+      if (from.row >= endRow) continue;
       const data = await DataFileReader.open(scan, { ...file, deletionVector: undefined });
       try {
-        const from = { row: Math.max(fromRow - start, 0) };
-        for await (const rows of data.read({ fields, predicate, from })) {
+        for await (const rows of data.read({ fields, predicate, from, endRow })) {
           yield { batch: rows.batch, start: start + rows.firstRow };
         }
       } finally {

@@ -1,9 +1,10 @@
+import type { RowSpan } from "../../../../formats/row-spans.ts";
 import type { Column } from "../../../../shared/columns/column.ts";
 import { ConstantColumn } from "../../../../shared/columns/values/scalar.ts";
 import { cached } from "../../../../shared/runtime/cached.ts";
 import { corruptData } from "../../../../shared/runtime/errors.ts";
 import { baseName, compareUtf8 } from "../../../../shared/storage/uri.ts";
-import { groupByRowIds } from "../../model/sections.ts";
+import { groupByRowIds, rowsInGroup } from "../../model/sections.ts";
 import { ROW_ID, SEQUENCE_NUMBER } from "../../model/system-fields.ts";
 import { type PaimonField, toDataType } from "../../model/types.ts";
 import type { UnitFile } from "../../model/unit.ts";
@@ -32,18 +33,20 @@ async function* readGroup(
   fromRow: number,
 ): AsyncGenerator<OutgoingRows> {
   const placed = place(files);
-  const rowCount = placed.reduce((most, { end }) => Math.max(most, end), 0);
-  const { slices, blobs, sources } = arrange(scan, placed, rowCount, fromRow);
+  const rowCount = rowsInGroup(files);
+  const { rowRange = { start: 0, end: rowCount } } = scan.unit;
+  const wanted = { start: Math.max(fromRow, rowRange.start), end: Math.min(rowCount, rowRange.end) };
+  const { slices, blobs, sources } = arrange(scan, placed, rowCount, wanted);
   // The oldest whole file carries the deletion vector for all of them.
   const vector = placed.findLast(({ file }) => !isDedicated(file))?.file.deletionVector;
   const deletions = vector && (await readDeletionVector(scan.storage, vector));
   const snapshotId = placed.reduce((latest, { file }) => Math.max(latest, file.snapshotId ?? 0), 0) || undefined;
   try {
-    for (let start = fromRow; start < rowCount; ) {
+    for (let start = wanted.start; start < wanted.end; ) {
       // Only a lone slice is given the predicate, so only there can rows be skipped.
       for (const slice of slices) start = await slice.advanceTo(start);
-      if (start >= rowCount) break;
-      const limit = blobs > 0 ? Math.min(rowCount, start + DESCRIPTORS_IN_BATCH) : rowCount;
+      if (start >= wanted.end) break;
+      const limit = blobs > 0 ? Math.min(wanted.end, start + DESCRIPTORS_IN_BATCH) : wanted.end;
       const end = slices.reduce((least, slice) => Math.min(least, slice.batchEnd), limit);
       const [first, count] = [start, end - start];
       const columns: Column[] = [];
@@ -53,7 +56,7 @@ async function* readGroup(
       yield { batch: { rowCount: count, columns }, picked, lastRow: count - 1, cursorAfter, snapshotId };
       start = end;
     }
-    for (const slice of slices) await slice.advanceTo(rowCount);
+    for (const slice of slices) await slice.advanceTo(wanted.end);
   } finally {
     for (const slice of slices) await slice.close();
   }
@@ -89,7 +92,7 @@ interface Arrangement {
 }
 
 /** Settles where each field comes from. Fields that come from the same files are read together, as one slice. */
-function arrange(scan: UnitScan, placed: readonly PlacedFile[], rowCount: number, fromRow: number): Arrangement {
+function arrange(scan: UnitScan, placed: readonly PlacedFile[], rowCount: number, wanted: RowSpan): Arrangement {
   const slices = new Map<UnitFile, ColumnSlice>();
   let blobs = 0;
   const sources = scan.fields.map((field): ColumnCutter => {
@@ -106,7 +109,7 @@ function arrange(scan: UnitScan, placed: readonly PlacedFile[], rowCount: number
     // A file that lists no columns has all but those that have files of their own.
     const dedicated = holders.filter(({ file }) => isDedicated(file));
     const chain = chainOf(dedicated.length > 0 ? dedicated : holders, rowCount, field);
-    return cached(slices, chain[0].file, () => new ColumnSlice(scan, chain, fromRow)).add(field);
+    return cached(slices, chain[0].file, () => new ColumnSlice(scan, chain, wanted)).add(field);
   });
   if (slices.size === 1) for (const slice of slices.values()) slice.predicate = scan.predicate;
   return { slices: [...slices.values()], blobs, sources };
