@@ -26,15 +26,18 @@ export class ValueTable {
     this.nextValue = this.block.address + addressBytes;
   }
 
-  add({ length, offsets, values }: Column): void {
-    if (this.width === 0) {
+  add({ length, offsets, values }: Column, start = 0, end = length): void {
+    const { width } = this;
+    const bytes =
+      width > 0 ? values.subarray(start * width, end * width) : values.subarray(offsets[start], offsets[end]);
+    if (width === 0) {
       const starts = this.block.address + this.added * 4;
-      memory.words.set(offsets, starts / 4);
-      this.longest = Math.max(this.longest, kernels.placeStrings(starts, length, this.nextValue));
+      memory.words.set(offsets.subarray(start, end + 1), starts / 4);
+      this.longest = Math.max(this.longest, kernels.placeStrings(starts, end - start, this.nextValue - offsets[start]));
     }
-    memory.bytes.set(values, this.nextValue);
-    this.nextValue += values.length;
-    this.added += length;
+    memory.bytes.set(bytes, this.nextValue);
+    this.nextValue += bytes.length;
+    this.added += end - start;
   }
 
   /** Appends the values that `count` INTEGERS choose. The caller has checked that it holds them. */

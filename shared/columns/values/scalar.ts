@@ -37,7 +37,9 @@ export function scalarAt(column: Column, row: number): Scalar {
       return children.map((child) => scalarAt(child, row));
     default: {
       let bits = 0n;
-      for (let byte = (row + 1) * width - 1; byte >= row * width; byte--) bits = (bits << 8n) | BigInt(values[byte]);
+      if (width === 8) bits = dataViewOf(values).getBigUint64(row * 8, true);
+      else
+        for (let byte = (row + 1) * width - 1; byte >= row * width; byte--) bits = (bits << 8n) | BigInt(values[byte]);
       return type.kind === "int" && !type.signed ? bits : BigInt.asIntN(width * 8, bits);
     }
   }

@@ -7,13 +7,14 @@ import type { PaimonField } from "../../model/types.ts";
 import { RowList } from "../rows.ts";
 import { indexOfField } from "../scan.ts";
 import type { MergeEngine } from "./engine.ts";
-import { ignoresDeletes } from "./rules.ts";
+import { ignoresDeletes, isLookupTable } from "./rules.ts";
 
 /** Gives the row to keep among `order[start]` up to, but without, `order[end]`, or -1 for none. */
 type Choice = (order: Int32Array, start: number, end: number, kinds: Uint8Array) => number;
 
 export function deduplicate(branch: BranchSpec, fields: readonly PaimonField[]): MergeEngine {
   const ignoresRetractions = ignoresDeletes(branch);
+  if (!ignoresRetractions && !isLookupTable(branch)) return newestVersions();
   return choosingEngine(fields, (order, start, end, kinds) => {
     for (let at = end - 1; at >= start; at--) {
       const row = order[at];
@@ -21,6 +22,16 @@ export function deduplicate(branch: BranchSpec, fields: readonly PaimonField[]):
     }
     return -1;
   });
+}
+
+/** For the usual table, in which no version is passed over. */
+function newestVersions(): MergeEngine {
+  const list = new RowList();
+  return ({ batch, order, starts }) => {
+    const picked = list.sized(starts.length - 1);
+    for (let key = 0; key < picked.length; key++) picked[key] = order[starts[key + 1] - 1];
+    return { batch, picked };
+  };
 }
 
 export function firstRow(branch: BranchSpec, fields: readonly PaimonField[]): MergeEngine {

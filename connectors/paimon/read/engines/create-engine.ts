@@ -3,7 +3,7 @@ import { keyFields } from "../../model/schema.ts";
 import type { BranchSpec } from "../../model/spec.ts";
 import { SEQUENCE_NUMBER, VALUE_KIND } from "../../model/system-fields.ts";
 import type { PaimonField } from "../../model/types.ts";
-import { withFields } from "../scan.ts";
+import { indexOfField, withFields } from "../scan.ts";
 import { aggregation } from "./aggregation.ts";
 import { deduplicate, firstRow } from "./choose.ts";
 import type { MergeEngine } from "./engine.ts";
@@ -31,6 +31,13 @@ export function mergeFields(branch: BranchSpec, wanted: readonly PaimonField[]):
   );
   const groupSequences = groups.flatMap(({ sequence }) => sequence);
   return withFields(fields, groupSequences);
+}
+
+/** For each field, whether the merge does without comparing or combining its values row by row. */
+export function carriedFields(branch: BranchSpec, fields: readonly PaimonField[]): boolean[] {
+  const keepsWholeRows = ["deduplicate", "first-row"].includes(engineName(branch));
+  const compared = [...keyFields(branch.schema), ...sequenceFields(branch), VALUE_KIND];
+  return fields.map((field) => keepsWholeRows && indexOfField(compared, field) < 0);
 }
 
 /** For batches of a result of `mergeFields`. Refuses an engine or a function that it does not have. */

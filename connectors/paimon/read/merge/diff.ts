@@ -33,7 +33,7 @@ export async function* readDiff(scan: UnitScan, cursor: PaimonCursor): AsyncGene
   const equalityIn = valueEquality(scan, fields);
   const kindIndex = indexOfField(fields, VALUE_KIND);
   const changes = new RowList();
-  for await (const window of windowsOf(sides, fields, keyIndexesOf(scan, fields))) {
+  for await (const window of windowsOf(sides, { fields, keyIndexes: keyIndexesOf(scan, fields) })) {
     const changed = changesIn(window, kindIndex, equalityIn(window.batch.columns), unit.mode, changes);
     yield keyedPiece(scan, fields, changed, 0);
   }

@@ -3,10 +3,9 @@
 
 import { BATCH_BYTES } from "../../../../shared/columns/column.ts";
 import { firstFailing } from "../../../../shared/runtime/search.ts";
-import type { PaimonField } from "../../model/types.ts";
 import type { UnitFile } from "../../model/unit.ts";
 import { type ClosedRun, Spill } from "./spill.ts";
-import { type Run, type Window, windowsOf } from "./windows.ts";
+import { type RowShape, type Run, type Window, windowsOf } from "./windows.ts";
 
 const MIB = 1024 * 1024;
 /** Paimon's writers stall at this many runs by default, so a bucket that is being compacted never spills. */
@@ -19,11 +18,6 @@ const MAX_RUNS_IN_GROUP = 64;
 const COLUMN_BYTES = 3 * MIB;
 const USUAL_EXPANSION = 4;
 
-interface RowShape {
-  readonly fields: readonly PaimonField[];
-  readonly keyIndexes: readonly number[];
-}
-
 interface FileRun extends ClosedRun {
   readonly fileBytes: number;
 }
@@ -32,12 +26,13 @@ interface FileRun extends ClosedRun {
 export async function* windowsInPasses(
   runs: readonly (readonly UnitFile[])[],
   readRun: (files: readonly UnitFile[]) => Run,
-  { fields, keyIndexes }: RowShape,
+  shape: RowShape,
   signal: AbortSignal,
 ): AsyncGenerator<Window> {
+  const { fields } = shape;
   const interleave = (group: readonly ClosedRun[]): AsyncGenerator<Window> => {
     const opened = group.map((run) => run.read());
-    return windowsOf(opened, fields, keyIndexes);
+    return windowsOf(opened, shape);
   };
   const fileRuns = runs.map((files) => ({ ...sizesOf(files, fields.length), read: () => readRun(files) }));
   if (runs.length <= ORDINARY_RUNS) return yield* interleave(fileRuns);

@@ -6,7 +6,7 @@ import { SEQUENCE_NUMBER } from "../../model/system-fields.ts";
 import type { PaimonField } from "../../model/types.ts";
 import type { UnitFile } from "../../model/unit.ts";
 import type { PaimonCursor } from "../cursor.ts";
-import { createEngine, mergeFields } from "../engines/create-engine.ts";
+import { carriedFields, createEngine, mergeFields } from "../engines/create-engine.ts";
 import { countOf, type OutgoingRows, type PickedRows } from "../rows.ts";
 import { indexOfField, keyPredicate, type UnitScan } from "../scan.ts";
 import { KeyRange, keyAt } from "./key-range.ts";
@@ -59,6 +59,7 @@ export async function* mergeFiles(
 ): AsyncGenerator<MergedRows, void> {
   const engine = createEngine(scan.branch, fields);
   const arrangeVersions = versionArranger(scan.branch, fields);
+  const isCarried = carriedFields(scan.branch, fields);
   const showsSequence = scan.fields.includes(SEQUENCE_NUMBER);
   for (const section of arrangeSections(files, (file) => keyBoundsOf(scan.branch, file))) {
     if (!range.overlaps(section)) continue;
@@ -76,7 +77,7 @@ export async function* mergeFiles(
     const isArranged = !ordersByMore(scan.branch) && runs.every((run, i) => i === 0 || isNewer(run, runs[i - 1]));
     const request = { fields, predicate: keyPredicate(scan), sequenceFromManifest };
     const readRun = (run: readonly UnitFile[]): Run => readSortedRun(scan, run, range, request);
-    const shape = { fields, keyIndexes: keyIndexesOf(scan, fields) };
+    const shape = { fields, keyIndexes: keyIndexesOf(scan, fields), isCarried };
     for await (const window of windowsInPasses(runs, readRun, shape, scan.signal)) {
       const { batch, order, starts, builders } = window;
       const lastRow = order[order.length - 1];

@@ -1,6 +1,7 @@
 import { ColumnBuilder } from "../../../../shared/columns/builder.ts";
 import { BATCH_BYTES, type Batch, byteSize, type Column } from "../../../../shared/columns/column.ts";
 import { keyComparator, type RowComparator } from "../../../../shared/columns/compute/compare.ts";
+import { joinLazily, joinNow } from "../../../../shared/columns/joined-column.ts";
 import { forAll } from "../../../../shared/runtime/for-all.ts";
 import { firstFailing } from "../../../../shared/runtime/search.ts";
 import { type PaimonField, toDataType } from "../../model/types.ts";
@@ -11,6 +12,13 @@ import type { SortedRows } from "./sorted-run.ts";
 
 const WINDOW_BYTES = 1.5 * BATCH_BYTES;
 const RUNS_PULLED_AT_ONCE = 8;
+
+export interface RowShape {
+  readonly fields: readonly PaimonField[];
+  readonly keyIndexes: readonly number[];
+  /** For each field, whether the merge only picks rows of it. Such a field's builder may hold anything. */
+  readonly isCarried?: readonly boolean[];
+}
 
 /** Rows of several runs in key order. All versions of a key are in one batch, each with its level. */
 interface InterleavedRows {
@@ -68,13 +76,9 @@ class RunHead {
  * Walks sorted runs side by side, with one batch of each in memory. A window reaches to the lowest key at which a
  * batch ends: no run can have more versions of the keys up to there. Equal keys keep the order of `runs`.
  */
-export async function* windowsOf(
-  runs: readonly Run[],
-  fields: readonly PaimonField[],
-  keyIndexes: readonly number[],
-): AsyncGenerator<Window> {
-  const stage = stager(fields, keyIndexes);
-  let heads = runs.map((run) => new RunHead(run, keyIndexes));
+export async function* windowsOf(runs: readonly Run[], shape: RowShape): AsyncGenerator<Window> {
+  const stage = stager(shape);
+  let heads = runs.map((run) => new RunHead(run, shape.keyIndexes));
   try {
     for (;;) {
       const usedUp = heads.filter((head) => head.isUsedUp);
@@ -117,7 +121,7 @@ function cutAt(heads: readonly RunHead[], bound: RunHead, row: number): RunHead[
 }
 
 /** Lays the runs' parts end to end, so that all that follows works on the row numbers of a single batch. */
-function stager(fields: readonly PaimonField[], keyIndexes: readonly number[]): (parts: readonly RunHead[]) => Window {
+function stager({ fields, keyIndexes, isCarried }: RowShape): (parts: readonly RunHead[]) => Window {
   const builders = fields.map(({ type }) => new ColumnBuilder(toDataType(type)));
   const sorter = new KeySorter();
   const levelList = new RowList();
@@ -135,9 +139,8 @@ function stager(fields: readonly PaimonField[], keyIndexes: readonly number[]): 
       else levels.set(part.level.subarray(part.start, part.end), edges[i]);
     }
     const columns = builders.map((builder, i) => {
-      builder.reset();
-      for (const { batch, start, end } of parts) builder.appendRange(batch.columns[i], start, end);
-      return builder.finish();
+      const ranges = parts.map(({ batch, start, end }) => ({ column: batch.columns[i], start, end }));
+      return isCarried?.[i] ? joinLazily(builder, ranges) : joinNow(builder, ranges);
     });
     const keys = keyIndexes.map((index) => columns[index]);
     return { batch: { rowCount, columns }, levels, builders, ...sorter.sort(keys, edges) };

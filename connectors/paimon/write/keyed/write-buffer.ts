@@ -162,7 +162,8 @@ export class WriteBuffer {
     async function* asRun(batches: SortedRecords | Iterable<Batch>): Run {
       for await (const batch of batches) yield { batch, level: 0 };
     }
-    for await (const window of windowsOf(runs.map(asRun), this.fields, this.keyIndexes)) yield this.mergeRuns(window);
+    const shape = { fields: this.fields, keyIndexes: this.keyIndexes };
+    for await (const window of windowsOf(runs.map(asRun), shape)) yield this.mergeRuns(window);
   }
 
   private async store(records: SortedRecords): Promise<SpilledBatch[]> {
