@@ -33,7 +33,7 @@ export class PageBody extends GrowingBytes {
     this.view.setInt32(start, this.length - start - 4, true);
   }
 
-  /** The indices lie in the arena. The dictionary has at most 2^24 values. */
+  /** The indices lie in the arena. The dictionary has at most 2^16 values. */
   appendIndices(address: number, count: number, dictionarySize: number): void {
     const width = bitsFor(Math.max(dictionarySize - 1, 1));
     this.appendByte(width);

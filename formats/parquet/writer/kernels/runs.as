@@ -2,7 +2,7 @@
 
 const GROUP_BYTES = 32;
 
-/** Writes `count` words of `width` bits, at most 24, and returns where they end. It zeroes a group after the words. */
+/** Writes `count` words of `width` bits, at most 16, and returns where they end. It zeroes a group after the words. */
 export function writeRuns(words: i32, count: i32, width: i32, out: i32): i32 {
   const end = words + 4 * count;
   memory.fill(end, 0, GROUP_BYTES);
@@ -27,20 +27,21 @@ export function writeRuns(words: i32, count: i32, width: i32, out: i32): i32 {
   return packGroups(unpacked, end, width, out);
 }
 
-/** Two values fit a word beside the bits that are left of the last byte. */
+/** A group takes `width` whole bytes. Neighbours join into pairs, those into two words of four, and then those two. */
 function packGroups(at: i32, end: i32, width: i32, out: i32): i32 {
   const groups = (end - at + GROUP_BYTES - 1) / GROUP_BYTES;
   if (groups == 0) return out;
   out = writeVarint(out, 2 * groups + 1);
-  let pending: u64 = 0;
-  let bits = 0;
-  for (end = at + groups * GROUP_BYTES; at < end; at += 8) {
-    pending |= ((load<u32>(at) as u64) | ((load<u32>(at, 4) as u64) << width)) << bits;
-    bits += 2 * width;
-    store<u64>(out, pending);
-    out += bits >> 3;
-    pending >>= bits & ~7;
-    bits &= 7;
+  const lowHalves = i64x2.splat(0xffffffff);
+  for (end = at + groups * GROUP_BYTES; at < end; at += GROUP_BYTES, out += width) {
+    const evens = i32x4.shuffle(v128.load(at), v128.load(at, 16), 0, 2, 4, 6);
+    const odds = i32x4.shuffle(v128.load(at), v128.load(at, 16), 1, 3, 5, 7);
+    const pairs = v128.or(evens, i32x4.shl(odds, width));
+    const fours = v128.or(v128.and(pairs, lowHalves), i64x2.shl(i64x2.shr_u(pairs, 32), 2 * width));
+    const second = i64x2.extract_lane(fours, 1) as u64;
+    // Two shifts, since one cannot move all 64 bits.
+    store<u64>(out, i64x2.extract_lane(fours, 0) | ((second << (4 * width - 1)) << 1));
+    store<u64>(out, second >> (64 - 4 * width), 8);
   }
   return out;
 }
