@@ -3,7 +3,7 @@
 // much slower. After a change here or in layout.ts, run `npm run build:kernels`.
 import { BLOCK_BYTES, INPUT, OUTPUT } from "./layout";
 import { writeLiterals } from "./literals";
-import { findMatches, findMatchesInWords, keepOffsets, literalCount, startFrame } from "./matches";
+import { findMatches, findMatchesInWords, keepOffset, literalCount, startFrame } from "./matches";
 import { writeSequences } from "./sequences";
 
 const MAGIC: u32 = 0xfd2fb528;
@@ -35,7 +35,7 @@ function writeBlock(start: i32, size: i32, sequences: i32, isLast: bool, out: i3
   const body = out + 3;
   let stored = writeSequences(sequences, writeLiterals(literalCount, body)) - body;
   const isCompressed = stored < size - (size >> 7);
-  if (isCompressed) keepOffsets();
+  if (isCompressed) keepOffset();
   else memory.copy(body, INPUT + start, (stored = size));
   const header = (stored << 3) | ((isCompressed ? COMPRESSED_BLOCK : 0) << 1) | i32(isLast);
   store<u16>(out, header);

@@ -12,31 +12,26 @@ const MIN_MATCH = 3;
 const SAMPLED_WORDS = 32;
 
 export let literalCount = 0;
-/** The two latest offsets, as the decoder has them after the blocks so far, and as it will if it gets this one. */
+/** The latest offset, as the decoder has it after the blocks so far, and as it will if it gets this one. */
 let latest = 0;
-let earlier = 0;
 let nextLatest = 0;
-let nextEarlier = 0;
 
 export function startFrame(): void {
   memory.fill(SEEN, 0, 4 << HASH_BITS);
   latest = 1;
-  earlier = 4;
 }
 
-export function keepOffsets(): void {
+export function keepOffset(): void {
   latest = nextLatest;
-  earlier = nextEarlier;
 }
 
 /** Fills LITERALS and SEQUENCES, and returns the number of sequences. */
 export function findMatches(anchor: i32, end: i32): i32 {
-  let first = latest;
-  let second = earlier;
+  let repeated = latest;
   let literals = LITERALS;
   let sequence = SEQUENCES;
-  // Both first offsets then point into the input.
-  for (let at = max(anchor, 4); at < end - MARGIN; ) {
+  // The first offset then points into the input.
+  for (let at = max(anchor, 1); at < end - MARGIN; ) {
     const word = wordAt(at);
     const nextWord = wordAt(at + 1);
     const slot = slotOf(word);
@@ -46,9 +41,9 @@ export function findMatches(anchor: i32, end: i32): i32 {
     store<i32>(slot, at, SEEN);
     store<i32>(nextSlot, at + 1, SEEN);
     let value = 0;
-    if (load<u32>(at + 2 - first, INPUT) == ((word >> 16) as u32)) {
+    if (load<u32>(at + 2 - repeated, INPUT) == ((word >> 16) as u32)) {
       at += 2;
-      from = at - first;
+      from = at - repeated;
       value = 1;
     } else {
       // One branch for both places is mispredicted less often than two.
@@ -61,34 +56,20 @@ export function findMatches(anchor: i32, end: i32): i32 {
       at += missed;
     }
     const offset = at - from;
-    let after = endOfMatch(at + 4, offset, end);
+    const after = endOfMatch(at + 4, offset, end);
     // The value 1 means the latest offset only after a literal.
     at -= min(WORD - newBytes(load<u64>(at, INPUT - WORD), load<u64>(from, INPUT - WORD)), min(at - anchor - value, from));
     if (value == 0) {
-      second = first;
-      first = offset;
+      repeated = offset;
       value = offset + 3;
     }
     copyLiterals(anchor, at - anchor, literals);
     literals += at - anchor;
     addSequence(sequence, at - anchor, after - at, value);
     sequence += 16;
-    store<i32>(slotOf(wordAt(after - 2)), after - 2, SEEN);
-    // After no literal, the value 1 means the offset before the latest, and swaps the two.
-    while (load<u32>(after, INPUT) == load<u32>(after - second, INPUT)) {
-      if (after >= end - MARGIN) break;
-      const start = after;
-      const used = second;
-      second = first;
-      first = used;
-      after = endOfMatch(start + 4, used, end);
-      addSequence(sequence, 0, after - start, 1);
-      sequence += 16;
-    }
     at = anchor = after;
   }
-  nextLatest = first;
-  nextEarlier = second;
+  nextLatest = repeated;
   return endBlock(anchor, end, literals, sequence);
 }
 
@@ -119,7 +100,6 @@ export function findMatchesInWords(at: i32, end: i32): i32 {
     unmatched = 0;
   }
   nextLatest = WORD;
-  nextEarlier = latest == WORD ? earlier : latest;
   if (latest != WORD) store<i32>(SEQUENCES, WORD + 3, 8);
   return endBlock(at, end, literals, sequence);
 }
