@@ -33,7 +33,7 @@ export class ChunkWriter {
   private readonly type: DataType;
   /** Undefined outside of lists. */
   private readonly repetitions?: ColumnBuilder;
-  /** Undefined while each waiting entry has a value. */
+  /** Undefined or empty while each waiting entry has a value. */
   private definitions?: ColumnBuilder;
   /** The waiting values, without the nulls. */
   private readonly values: ColumnBuilder;
@@ -78,11 +78,8 @@ export class ChunkWriter {
     else {
       numbers.reset();
       const present = extend(numbers, count);
-      const presentCount = splitEntries(
-        rows,
-        present,
-        this.definitionsUpTo(this.waitingEntries + count).subarray(this.waitingEntries),
-      );
+      const definitions = this.definitionsUpTo(this.waitingEntries + count).subarray(this.waitingEntries);
+      const presentCount = splitEntries(rows, present, definitions);
       this.values.appendRows(this.cast(column), present.subarray(0, presentCount));
     }
     this.waitingEntries += count;
@@ -96,7 +93,7 @@ export class ChunkWriter {
     const hasDictionary = this.encodings.has(RLE_DICTIONARY);
     if (hasDictionary) this.writeDictionaryPage((this.dictionary as ChunkDictionary).distinct.finish());
     const { min, max } = this.bounds.encode();
-    for (const builder of [this.repetitions, this.values, this.dictionary?.distinct]) {
+    for (const builder of [this.repetitions, this.definitions, this.values]) {
       if (builder !== undefined) giveBackBuilder(builder);
     }
     return {
@@ -132,11 +129,9 @@ export class ChunkWriter {
     const values = this.values.finish();
     if (repetitions !== undefined) body.appendLevels(repetitions.words.subarray(0, count), leaf.repetition);
     if (leaf.definition > 0) {
-      if (definitions === undefined) body.appendHighestLevels(count, leaf.definition);
+      if (!definitions?.length) body.appendHighestLevels(count, leaf.definition);
       else body.appendLevels(this.definitionsUpTo(count), leaf.definition);
     }
-    if (definitions !== undefined) giveBackBuilder(definitions);
-    this.definitions = undefined;
     const encoding = this.appendIndices(values) ? RLE_DICTIONARY : PLAIN;
     if (encoding === PLAIN) {
       body.appendPlain(values, this.stored);
@@ -147,8 +142,7 @@ export class ChunkWriter {
     this.entryCount += count;
     this.nullCount += count - values.length;
     this.waitingEntries = 0;
-    repetitions?.reset();
-    this.values.reset();
+    for (const builder of [repetitions, definitions, this.values]) builder?.reset();
     return { type: PageType.DATA, dataPageHeader };
   }
 
@@ -158,6 +152,7 @@ export class ChunkWriter {
     if (dictionary === undefined || this.isDictionaryFull || values.length === 0) return false;
     if (dictionary.appendIndices(values, body)) return true;
     this.isDictionaryFull = true;
+    if (dictionary.distinct.length === 0) this.dictionary = undefined;
     return false;
   }
 

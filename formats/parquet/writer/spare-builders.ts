@@ -3,7 +3,7 @@
 import { ColumnBuilder } from "../../../shared/columns/builder.ts";
 import type { DataType } from "../../../shared/columns/types.ts";
 
-const MAX_SPARE_BYTES = 24 * 1024 * 1024;
+const MAX_SPARE_BYTES = 16 * 1024 * 1024;
 /** About what an empty builder takes. */
 const BUILDER_BYTES = 1024;
 
