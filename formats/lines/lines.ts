@@ -158,7 +158,7 @@ function writeEach(
 
 function copyStrings(values: Uint8Array, offsets: Int32Array, first: number, count: number): number {
   const cells = arena.copyIn(offsets.subarray(first, first + count + 1));
-  kernels.placeCells(
+  kernels.moveOffsets(
     cells,
     count,
     arena.copyIn(values.subarray(offsets[first], offsets[first + count])) - offsets[first],

@@ -1,18 +1,10 @@
 // Each function writes at `out` and returns the address after what it wrote.
+import { MAX_POWER, powerOfTen } from "../../kernels/arithmetic";
 
 export const ZEROS: u64 = 0x3030303030303030;
 export const MINUS = 0x2d;
 export const POINT = 0x2e;
 const GROUP: u64 = 100000000;
-const MAX_POWER = 19;
-const TENS = memory.data(8 * (MAX_POWER + 1), 8);
-
-// Runs when the module starts.
-for (let i = 0, power: u64 = 1; i <= MAX_POWER; i++, power *= 10) store<u64>(TENS + 8 * i, power);
-
-@inline export function powerOfTen(exponent: i32): u64 {
-  return load<u64>(TENS + 8 * exponent);
-}
 
 /** Of a number above zero. 1233 / 4096 is just below the logarithm of two. */
 @inline export function digitCount(value: u64): i32 {

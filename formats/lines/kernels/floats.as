@@ -1,4 +1,5 @@
 // The fewest digits that read back as the same float, by Raffaello Giulietti's method, "The Schubfach way to render doubles".
+import { highProduct } from "../../kernels/arithmetic";
 import { digitCount, MINUS, POINT, writeNumber, writeScaled, ZEROS } from "./digits";
 import { LEAST_POWER, POWERS } from "./layout";
 
@@ -77,13 +78,6 @@ function writeName(out: i32, isNan: bool, sign: i32, quotes: i32): i32 {
   const carried = highProduct(load<u64>(factor), value);
   const middle = high * value + carried;
   return (highProduct(high, value) + u64(middle < carried)) | u64(middle > 1);
-}
-
-@inline function highProduct(a: u64, b: u64): u64 {
-  const lowA = a & 0xffffffff;
-  const lowB = b & 0xffffffff;
-  const cross = (a >> 32) * lowB + ((lowA * lowB) >> 32);
-  return (a >> 32) * (b >> 32) + (cross >> 32) + ((lowA * (b >> 32) + (cross & 0xffffffff)) >> 32);
 }
 
 @inline function writeDecimal(out: i32, digits: u64): i32 {

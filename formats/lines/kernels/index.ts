@@ -9,7 +9,7 @@ interface Kernels {
   spellIntegers(values: number, width: number, isSigned: boolean, scale: number, count: number, cells: number): void;
   spellFloats(values: number, width: number, quotes: number, count: number, cells: number): void;
   spellMoments(values: number, width: number, parts: number, digits: number, count: number, cells: number): void;
-  placeCells(cells: number, count: number, shift: number): void;
+  moveOffsets(offsets: number, count: number, shift: number): void;
   findSuspects(cells: number, count: number, rules: number, found: number): number;
   joinCells(columns: number, count: number, rows: number, firstBit: number, out: number): number;
 }

@@ -4,13 +4,6 @@ import {
 
 const QUOTE = 0x22;
 
-/** Turns `count` + 1 offsets at `cells` into addresses, by adding `shift`. */
-export function placeCells(cells: i32, count: i32, shift: i32): void {
-  for (const end = cells + 4 * count; cells <= end; cells += 16) {
-    v128.store(cells, i32x4.add(v128.load(cells), i32x4.splat(shift)));
-  }
-}
-
 /** Lists at `found` the rows whose strings, which lie in a row, may need more than a copy. Returns how many. */
 export function findSuspects(cells: i32, count: i32, rules: i32, found: i32): i32 {
   const end = load<i32>(cells + 4 * count);

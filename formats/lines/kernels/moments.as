@@ -1,5 +1,6 @@
 // Dates, times and timestamps in ISO 8601. A year outside 0 to 9999 has a sign.
-import { eightDigits, MINUS, POINT, powerOfTen, writeNumber, ZEROS } from "./digits";
+import { powerOfTen } from "../../kernels/arithmetic";
+import { eightDigits, MINUS, POINT, writeNumber, ZEROS } from "./digits";
 import { WITH_CLOCK, WITH_DATE, WITH_ZONE } from "./layout";
 
 const DAY_SECONDS: i64 = 86400;

@@ -1,11 +1,10 @@
-import type { ColumnBuilder } from "../../../shared/columns/builder.ts";
+import { ColumnBuilder } from "../../../shared/columns/builder.ts";
 import type { Column } from "../../../shared/columns/column.ts";
 import { byteWidth, type DataType } from "../../../shared/columns/types.ts";
 import { isBytes } from "../../../shared/columns/values/numbers.ts";
 import { arena, kernels, MAX_KERNEL_BYTES } from "./kernels/index.ts";
 import { MAX_DICTIONARY_VALUES } from "./kernels/layout.ts";
 import type { PageBody } from "./page-body.ts";
-import { borrowBuilder } from "./spare-builders.ts";
 
 const MAX_BYTES = 1024 * 1024;
 /** So that no data collides every time. The numbers do not depend on it. */
@@ -20,7 +19,7 @@ export class ChunkDictionary {
   }
 
   constructor(type: DataType) {
-    this.distinct = borrowBuilder(type);
+    this.distinct = new ColumnBuilder(type);
   }
 
   /**
@@ -60,6 +59,6 @@ function copyInARow(first: Column, second: Column): [values: number, offsets: nu
   const offsets = arena.take(4 * (first.length + second.length + 1));
   arena.words.set(first.offsets, offsets / 4);
   arena.words.set(second.offsets, offsets / 4 + first.length);
-  kernels.addToWords(offsets + 4 * first.length, second.length + 1, first.values.length);
+  kernels.moveOffsets(offsets + 4 * first.length, second.length, first.values.length);
   return [values, offsets];
 }

@@ -1,6 +1,7 @@
 // The usual forms of ISO 8601: 2024-01-31, and that with a T or a space, 23:59:59, perhaps a fraction, and perhaps a Z.
+import { powerOfTen } from "../../kernels/arithmetic";
 import { MAY_HAVE_ZONE, MAY_LACK_ZONE } from "./layout";
-import { digitsAt, NO_NUMBER, powerOfTen } from "./numbers";
+import { digitsAt, NO_NUMBER } from "./numbers";
 
 const NO_DAY = i32.MIN_VALUE;
 const CLOCK_END = 19;

@@ -1,4 +1,5 @@
 // Each parser takes only what both CSV and JSON call a plain number: no plus, no leading zero, and digits around a point.
+import { highProduct, powerOfTen } from "../../kernels/arithmetic";
 
 export const NO_NUMBER: u64 = -1;
 const MINUS = 0x2d;
@@ -6,14 +7,12 @@ const ZERO = 0x30;
 const MAX_DIGITS = 19;
 /** A double holds every whole number of this many digits. */
 const EXACT_DIGITS = 15;
-const TENS = memory.data(8 * (MAX_DIGITS + 1), 8);
 /** The leading 64 bits of one over each power of five. */
 const FIFTHS = memory.data(8 * (MAX_DIGITS + 1), 8);
 
 // Runs when the module starts.
-for (let i = 0, power: u64 = 1; i <= MAX_DIGITS; i++, power *= 10) {
-  store<u64>(TENS + 8 * i, power);
-  const five = power >> i;
+for (let i = 0; i <= MAX_DIGITS; i++) {
+  const five = powerOfTen(i) >> i;
   let quotient: u64 = 0;
   for (let bit = 0, rest: u64 = (1 as u64) << (63 - clz(five)); bit < 64; bit++) {
     rest <<= 1;
@@ -21,10 +20,6 @@ for (let i = 0, power: u64 = 1; i <= MAX_DIGITS; i++, power *= 10) {
     if (rest >= five) rest -= five;
   }
   store<u64>(FIFTHS + 8 * i, quotient);
-}
-
-@inline export function powerOfTen(exponent: i32): u64 {
-  return load<u64>(TENS + 8 * exponent);
 }
 
 /** From 1 to 19 digits, or else NO_NUMBER. It takes eight at a time, of which each step joins neighbours. */
@@ -74,10 +69,7 @@ for (let i = 0, power: u64 = 1; i <= MAX_DIGITS; i++, power *= 10) {
 
 /** The 64 bits of the product are short by less than two. It gives NaN where that could change the rounding. */
 function quotientOf(digits: u64, scale: i32): f64 {
-  const a = digits << clz(digits);
-  const b = load<u64>(FIFTHS + 8 * scale);
-  const cross = (a >> 32) * (b & 0xffffffff) + (((a & 0xffffffff) * (b & 0xffffffff)) >> 32);
-  const product = (a >> 32) * (b >> 32) + (cross >> 32) + (((a & 0xffffffff) * (b >> 32) + (cross & 0xffffffff)) >> 32);
+  const product = highProduct(digits << clz(digits), load<u64>(FIFTHS + 8 * scale));
   const cut = 11 - clz(product);
   const half = (1 as u64) << (cut - 1);
   if (half - (product & (2 * half - 1)) <= 2) return NaN;

@@ -135,9 +135,3 @@ function numberLong(values: i32, width: i32, offsets: i32, out: i32, end: i32, m
   const product = word * factor;
   return product ^ (product >> 32);
 }
-
-export function addToWords(words: i32, count: i32, amount: i32): void {
-  for (const end = words + 4 * count; words < end; words += 16) {
-    v128.store(words, i32x4.add(v128.load(words), i32x4.splat(amount)));
-  }
-}

@@ -15,7 +15,7 @@ interface Kernels {
     firsts: number,
     seed: number,
   ): number;
-  addToWords(words: number, count: number, amount: number): void;
+  moveOffsets(offsets: number, count: number, shift: number): void;
   findExtremes(values: number, width: number, count: number, isDouble: boolean, rows: number): void;
   prefixLengths(values: number, offsets: number, count: number, out: number): void;
   narrowDecimals(values: number, width: number, size: number, count: number, out: number): 0 | 1;
