@@ -7,6 +7,7 @@ import type { ChangeWork, JobSpec } from "../shared/jobs/spec.ts";
 import { bindWhere } from "../shared/predicate/bind.ts";
 import { ALWAYS, type Predicate } from "../shared/predicate/predicate.ts";
 import { columnsOf } from "../shared/predicate/rewrite.ts";
+import type { TopRows } from "../shared/predicate/top-rows.ts";
 import { invalidRequest, TrawlError } from "../shared/runtime/errors.ts";
 import { redactError } from "../shared/runtime/redact.ts";
 import type { Access } from "../shared/storage/open-storage.ts";
@@ -74,13 +75,14 @@ export async function planTable(
   { table, request, allow }: OpenTable,
   output: readonly Field[],
   hints: PlanHints,
-): Promise<ScanPlan> {
+  top?: TopRows,
+): Promise<ScanPlan & { bound?: string }> {
   const { options, where, limit, seed, shard } = request;
   const known = [...table.fields, ...(table.hiddenFields ?? [])];
   const predicate = bind(where, known);
   const tested = new Set(columnsOf(predicate));
   const fields = [...output, ...known.filter((field) => tested.has(field.name) && !output.includes(field))];
-  const plan = await table.plan({ fields, predicate, limit: limitForPlanning(limit, hints) }, hints);
+  const plan = await table.plan({ fields, predicate, limit: limitForPlanning(limit, hints), top }, hints);
   const spec: JobSpec = {
     v: 1,
     connector: sourceKindOf(request),
@@ -102,6 +104,7 @@ export async function planTable(
     spec,
     version: plan.version,
     isRepeatable: plan.repeatableWith !== undefined,
+    ...(plan.bound !== undefined && { bound: plan.bound }),
     warnings,
   };
 }

@@ -2,6 +2,7 @@ import type { Batch } from "../shared/columns/column.ts";
 import type { Field } from "../shared/columns/types.ts";
 import type { PlanHints, PlannedUnit } from "../shared/jobs/plan.ts";
 import type { Predicate } from "../shared/predicate/predicate.ts";
+import type { TopRows } from "../shared/predicate/top-rows.ts";
 import type { Options } from "../shared/runtime/options.ts";
 import type { Access } from "../shared/storage/open-storage.ts";
 
@@ -30,6 +31,8 @@ export interface Source<Spec = unknown, Unit = unknown, Request extends SourceRe
    * not keep the process alive while it waits. A rejection does not fail the job: `read` reports a version that is gone.
    */
   hold?(spec: Spec, access: Access): Promise<void>;
+  /** Closes the connections that `read` has kept for later units, which would keep a process alive. */
+  closeIdle?(): void;
   /** What `trawl ls` prints. To save work, it may leave out the tables whose names `isWanted` refuses. */
   list(source: string, access: Access, isWanted?: (table: string) => boolean): Promise<Entry[]>;
 }
@@ -70,6 +73,8 @@ export interface Selection {
   readonly predicate: Predicate;
   /** No more rows than this, counted after the exact filter, will be used. */
   readonly limit?: number;
+  /** For planning only. Of the rows that pass the exact filter, no others will be used. */
+  readonly top?: TopRows;
 }
 
 export type { PlanHints, PlannedUnit };
@@ -85,6 +90,8 @@ export interface Plan<Spec, Unit> extends UnitPage<Unit> {
    * that pin this version, and is empty if the request pins it already or there is nothing to pin.
    */
   readonly repeatableWith?: Options;
+  /** Set if the units may skip the rows that fall short of a value, which `top` many rows were seen to reach. As text. */
+  readonly bound?: string;
 }
 
 /** At most a few megabytes as JSON. It may have no units, to show that planning moves on. */

@@ -22,13 +22,15 @@ export interface UnitBatch extends SourceBatch {
 
 /**
  * The output columns of the rows that pass the exact filter, from the task's cursor on. It stops soon after `limit`
- * rows but does not cut there, so that a batch always holds all rows up to its cursor.
+ * rows but does not cut there, so that a batch always holds all rows up to its cursor. `narrowed` may come to hold a
+ * stricter filter, which then takes the place of the task's.
  */
 export async function* filteredBatches(
   { spec, unit, cursor }: UnitTask,
   signal: AbortSignal,
   profiler: Profiler,
   limit = Number.POSITIVE_INFINITY,
+  narrowed?: { readonly filter?: RowFilter },
 ): AsyncGenerator<UnitBatch> {
   const source = await loadSource(spec.connector);
   const selection = selectionOf(spec);
@@ -56,7 +58,7 @@ export async function* filteredBatches(
     profiler.lapInSource();
     profiler.count("rows before the filter", batch.rowCount);
     const output = { rowCount: batch.rowCount, columns: batch.columns.slice(0, spec.outputCount) };
-    const matches = filter?.select(batch);
+    const matches = (narrowed?.filter ?? filter)?.select(batch);
     const whole = matches === undefined || matches.length === batch.rowCount;
     const standsAlone = whole && byteSize(output.columns) >= FULL_ENOUGH_BYTES;
     if (standsAlone && held.rowCount > 0) yield* release();

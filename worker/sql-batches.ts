@@ -10,6 +10,7 @@ import { addFigures } from "../shared/reader/profile.ts";
 import { filteredBatches, type UnitBatch } from "./filtered-batches.ts";
 import type { Profiler } from "./profiler.ts";
 import { cursorOf, type InputBatch, inputFrom, positionAfter, positionOf } from "./sql-position.ts";
+import { TopBound } from "./top-bound.ts";
 
 const MIB = 1024 * 1024;
 /** A window of a reduction grows for as long as its output stays small. An attempt that is parked loses one window. */
@@ -30,7 +31,8 @@ export async function* sqlBatches(
   checkEngineVersion(sql.engine);
   let start = positionOf(task.cursor);
   const fields = scannedFields(task.spec);
-  const filtered = filteredBatches({ ...task, cursor: start.source }, signal, profiler, limit);
+  const bound = sql.top && new TopBound(task.spec, sql.top);
+  const filtered = filteredBatches({ ...task, cursor: start.source }, signal, profiler, limit, bound);
   const batches = inputFrom(start, filtered, fields);
   const tables = [{ name: WINDOW_INPUT, fields }];
   // The source's first batch is read meanwhile.
@@ -39,6 +41,8 @@ export async function* sqlBatches(
   const held = new BatchBuilder(sql.fields);
   let windowBytes = sql.work === "rows" ? 0 : WINDOW.firstBytes;
   if (lastWindow.text === sql.text) windowBytes = lastWindow.bytes;
+  // The sooner the first window ends, the fewer rows go to the engine.
+  if (bound) windowBytes = 0;
   try {
     for (let isLast = false; !isLast; held.reset()) {
       const window = new Window(batches, (await batches.next()).value as InputBatch, windowBytes, profiler);
@@ -57,10 +61,14 @@ export async function* sqlBatches(
       [start, isLast] = [positionAfter(window.last), window.last.isLast];
       if (sql.work === "reduce") {
         const isSmall = held.byteSize() < WINDOW.smallOutputBytes;
-        windowBytes = isSmall ? Math.min(2 * windowBytes, WINDOW.maxBytes) : WINDOW.firstBytes;
+        windowBytes = isSmall
+          ? Math.min(Math.max(2 * windowBytes, WINDOW.firstBytes), WINDOW.maxBytes)
+          : WINDOW.firstBytes;
         lastWindow = { text: sql.text, bytes: windowBytes };
       }
-      yield { batch: held.finish(), next: cursorOf(start), nulled: window.nulled, isLast };
+      const batch = held.finish();
+      bound?.learn(batch);
+      yield { batch, next: cursorOf(start), nulled: window.nulled, isLast };
     }
   } finally {
     void prepared.then((statement) => statement?.close());

@@ -29,6 +29,8 @@ export interface MongoSpec extends ReadTime {
   readonly filter?: string;
   /** Whether the server chooses an index for the filter and sorts what it finds, and does not read along `_id`. */
   readonly usesIndex?: boolean;
+  /** With `usesIndex`: the server takes no index, but passes over the collection as it is stored. */
+  readonly isOnePass?: boolean;
   /** The top-level fields to fetch; all when undefined. */
   readonly projection?: readonly string[];
   readonly batchSize?: number;

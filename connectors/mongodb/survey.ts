@@ -162,6 +162,11 @@ export class Survey {
     return keys;
   }
 
+  /** Up to `size` documents, chosen at random. The server may draw one twice. */
+  distinctSample(size: number): AsyncGenerator<Documents> {
+    return this.random(size, [{ $group: { _id: "$_id", one: { $first: "$$ROOT" } } }, { $replaceWith: "$one" }]);
+  }
+
   private first(limit: number): AsyncIterable<Documents> {
     return this.find({ limit });
   }

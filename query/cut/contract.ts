@@ -3,6 +3,7 @@
 import type { DataType, Field } from "../../shared/columns/types.ts";
 import type { ChangeKey } from "../../shared/jobs/plan.ts";
 import type { ChangeRules } from "../../shared/jobs/request.ts";
+import type { UnitTop } from "../../shared/jobs/spec.ts";
 
 /** A table as the query names it. It may hold a credential, so only `label` may be shown or stored. */
 export interface TableName {
@@ -65,6 +66,13 @@ export interface QueryScan {
   readonly fields: readonly Field[];
   /** What `unitSql` does. All but "rows" give few rows for many, so they gain from large windows. */
   readonly unitWork?: "rows" | "aggregate" | "distinct" | "top";
+  /** Set if `unitSql` keeps the first rows by one of `columns`. */
+  readonly top?: ScanTop;
+}
+
+export interface ScanTop extends UnitTop {
+  /** `unitSql` has no condition of its own, so every row that passes `where` takes part. */
+  readonly ranksAll: boolean;
 }
 
 export interface CutQuery {

@@ -92,7 +92,8 @@ export async function makeScan(
     !plan.isWhole,
   );
   if (picked?.every(({ type }, index) => sameType(type, fields[index].type))) return { ...scanOf(picked), sqlTypes };
-  return { ...scanOf(columns), unitSql, unitWork: plan.work ?? "rows", fields, sqlTypes };
+  const top = plan.top && { ...plan.top, ranksAll: plan.top.ranksAll && !screened };
+  return { ...scanOf(columns), unitSql, unitWork: plan.work ?? "rows", ...(top && { top }), fields, sqlTypes };
 }
 
 /** The rows of a window that pass the screens of those conditions that the per-unit query does not have itself. */

@@ -134,17 +134,23 @@ async function planQueryScan(
   const request = { ...table.request, where, limit };
   const output = scan.columns.map((column) => table.fields.find(({ name }) => name === column) as Field);
   const hints = hintsFor(request, parallelism, result !== undefined && limit === undefined ? streams : 1);
-  const plan = await planTable({ ...table, request }, output, hints);
-  const spec = { ...plan.spec, v: 2, unitSql: unitSqlOf(scan, result) } as const;
+  const { bound, ...plan } = await planTable(
+    { ...table, request },
+    output,
+    hints,
+    scan.top?.ranksAll ? scan.top : undefined,
+  );
+  const spec = { ...plan.spec, v: 2, unitSql: unitSqlOf(scan, result, bound) } as const;
   return { ...plan, ...withoutCountedUnits(spec, plan), spec };
 }
 
-function unitSqlOf(scan: QueryScan, result?: readonly Field[]): UnitSql {
+function unitSqlOf(scan: QueryScan, result?: readonly Field[], bound?: string): UnitSql {
   const fields = result ?? scan.fields;
   if (scan.columns.length === 0) return { work: "count", fields };
   if (scan.unitSql === undefined) return { work: "copy", fields };
   const work = (scan.unitWork ?? "rows") === "rows" ? "rows" : "reduce";
-  return { work, fields, text: scan.unitSql, engine: ENGINE_VERSION, isPartial: result === undefined };
+  const top = scan.top && { ...scan.top, bound };
+  return { work, fields, text: scan.unitSql, engine: ENGINE_VERSION, isPartial: result === undefined, top };
 }
 
 function linesOf({ version, units, counts, rest, warnings }: ScanPlan): string[] {

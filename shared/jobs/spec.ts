@@ -1,4 +1,5 @@
 import type { Field } from "../columns/types.ts";
+import type { TopRows } from "../predicate/top-rows.ts";
 import type { Options } from "../runtime/options.ts";
 import type { ChangeRules } from "./request.ts";
 
@@ -34,8 +35,17 @@ export type UnitSql = {
       readonly engine: string;
       /** A final step reads the rows, and not a user. */
       readonly isPartial: boolean;
+      readonly top?: UnitTop;
     }
 );
+
+/** Of per-unit SQL that keeps the first rows by a column. */
+export interface UnitTop extends TopRows {
+  /** Of that column among those that come out. */
+  readonly position: number;
+  /** A value, as text, that planning saw enough rows reach. The source may skip those that fall short. */
+  readonly bound?: string;
+}
 
 /** What a follower does with the changes of a source that it reads without a query. */
 export interface ChangeWork extends Pick<ChangeRules, "isLog" | "order"> {

@@ -6,13 +6,14 @@ import type { Reading } from "../../shared/dispatch/bus.ts";
 import type { Dispatcher } from "../../shared/dispatch/dispatcher.ts";
 import type { AttemptOrder } from "../../shared/dispatch/job-actor.ts";
 import type { FinalUnit, PlanOutline, PlanPage } from "../../shared/jobs/plan.ts";
-import { type FinalSql, outputFields } from "../../shared/jobs/spec.ts";
+import { type FinalSql, type JobSpec, outputFields } from "../../shared/jobs/spec.ts";
 import type { Frame } from "../../shared/reader/frame.ts";
 import type { Progress } from "../../shared/reader/link.ts";
 import type { Nulled } from "../../shared/reader/nulled.ts";
 import { addFigures, type Profile } from "../../shared/reader/profile.ts";
 import { type ReaderSetup, readStream } from "../../shared/reader/reader.ts";
 import { SCAN_UNITS } from "../../shared/reader/scans-progress.ts";
+import { sourceChanged } from "../../shared/runtime/errors.ts";
 import { PROTOCOL } from "../../shared/runtime/version.ts";
 import { openScanPlan, type ScanPlanContext } from "./scan-plan.ts";
 
@@ -83,6 +84,7 @@ export class FinalScans {
     );
     const fields = outputFields(spec);
     const chosen = ({ rowCount, columns }: Batch): Batch => ({ rowCount, columns: wanted.map((i) => columns[i]) });
+    let rows = 0;
     if (plan.outline.planning || plan.outline.unitCount > 0) {
       const dispatcher = await dispatching;
       const frames = readStream<AttemptOrder>({
@@ -98,11 +100,22 @@ export class FinalScans {
         attach: (onMessage) => dispatcher.spawn({ ...this.reading, stream: scan + 1 }, plan, onMessage),
         onProgress: (progress) => this.reports.set(scan, { first, outline: plan.outline, progress }),
       });
-      for await (const frame of frames) yield chosen(decodeBatch(fields, frame));
+      for await (const frame of frames) {
+        rows += frame.rowCount;
+        yield chosen(decodeBatch(fields, frame));
+      }
     }
+    checkBoundHeld(spec, rows);
     const counted = plan.outline.counts[COUNTED_ROWS] ?? 0;
     if (counted > 0) yield chosen(countBatch(counted));
   }
+}
+
+/** Without a snapshot, the rows that planning saw at the bound may have gone, and skipped ones would then be needed. */
+function checkBoundHeld({ unitSql }: JobSpec, rows: number): void {
+  const top = unitSql && "text" in unitSql ? unitSql.top : undefined;
+  if (top?.bound === undefined || rows >= top.rows) return;
+  throw sourceChanged(`The first rows by "${top.column}" were deleted or changed while the query ran. Run it again.`);
 }
 
 function figuresOf({ first, outline, progress: { units, rows, bytes, retries, profile } }: Report): Profile {

@@ -5,6 +5,7 @@ import { field, INT32 } from "../../shared/columns/types.ts";
 import { MemoryBus } from "../../shared/dispatch/memory-bus.ts";
 import { START_OF_UNIT } from "../../shared/reader/frame.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
+import { collect } from "../../shared/runtime/concurrency.ts";
 import { FinalSteps } from "./final-steps.ts";
 
 const ONE_ROW = { rowCount: 1, columns: [makeColumn(INT32, 1, { values: new Uint8Array(4) })] };
@@ -42,4 +43,19 @@ test("paused readers keep only so many engines, and another query can start once
   paused.push(await pauseAfterFirstRow());
   await Promise.all(paused.map((frames) => frames.return()));
   await expect.poll(() => engines).toBe(0);
+});
+
+test("a scan that skipped rows by a bound fails if too few of those that set it are left", async () => {
+  async function* run(_statement, [input]) {
+    yield* input([0]);
+  }
+  const fields = [field("n", INT32)];
+  const top = { rows: 1, column: "n", isDescending: true, position: 0, bound: "7" };
+  const scan = { v: 2, readFields: fields, outputCount: 1, unitSql: { work: "reduce", text: "", fields, top } };
+  const plan = { spec: scan, version: "", units: [], counts: {}, warnings: [] };
+  const { spec, units } = finalPlan("query", fields, [{ input: "t", label: "t", plan }], {});
+  const context = { clock: systemClock, bus: new MemoryBus(), engine: { run }, width: 1, dispatcher: async () => {} };
+  const order = { offer: { job: "job", epoch: 1 }, spec, unit: units[0].unit };
+  const frames = new FinalSteps(context).open(order, START_OF_UNIT, new AbortController().signal);
+  await expect(collect(frames)).rejects.toMatchObject({ code: "SOURCE_CHANGED" });
 });

@@ -1,28 +1,42 @@
 // A plan that reads a collection along its `_id` index, or anything else in one unit.
 import type { Plan, PlannedUnit } from "../../source.ts";
-import { countNamedIds, type OrderField, projectedNames, pushedFilter } from "../pushdown.ts";
+import { allOf, countNamedIds, type OrderField, projectedNames, pushedFilter } from "../pushdown.ts";
 import { idField } from "../schema/choose.ts";
 import { kindOf } from "../schema/mapping.ts";
 import { hasKey, mayCollate, type Namespace } from "../server/catalog.ts";
 import type { MongoSpec, MongoUnit, Resume } from "../spec.ts";
 import { namespaceOf } from "../uri.ts";
 import { type Planning, WIRE_VERSION } from "./opened.ts";
-import { encodeFilter, fitsCommand, MAX_UNIT_BYTES, unitCount } from "./sizing.ts";
+import { encodeFilter, fitsCommand, MAX_UNIT_BYTES, MEBIBYTE, unitCount } from "./sizing.ts";
 import { settleTime } from "./timing.ts";
+import type { TopBound } from "./top-bound.ts";
 
 /** A view made only of these gives its documents in the order of their source. */
 const ORDERLY_STAGES = /^\$(match|project|addFields|set|unset|unwind|replaceRoot|replaceWith|redact|skip|limit)$/;
 
-export async function planByRanges(planning: Planning): Promise<Plan<MongoSpec, MongoUnit>> {
-  const filter = await filterOf(planning);
+/**
+ * The server passes over stored documents about three times as fast as it fetches them along the index. But only one
+ * cursor can do that, and it gives nothing until it has sorted all that it found.
+ */
+const ONE_PASS = { mostSlots: 3, mostShare: 0.05, mostDocuments: 20_000_000, mostBytes: 4096 * MEBIBYTE };
+
+export async function planByRanges(planning: Planning, bound?: TopBound): Promise<Plan<MongoSpec, MongoUnit>> {
+  const filter = await filterOf(planning, bound);
+  const isOnePass = bound !== undefined && filter !== undefined && suitsOnePass(planning, bound.share);
   const share = wantedShare(planning, filter !== undefined);
   const bytes = share * planning.size.bytes;
   const isShortRead = share < 1 && bytes < MAX_UNIT_BYTES;
   const projection = await projectionOf(planning, isShortRead);
-  const units = await cutUnits(planning, isShortRead);
+  const units = await cutUnits(planning, isShortRead || isOnePass);
   const resume = resumeOf(planning);
   const { spec: time, version, warnings } = await settleTime(planning, bytes, units.length, resume);
-  return { spec: { ...planning.spec, ...time, resume, filter, projection }, units, version, warnings };
+  const spec = { ...planning.spec, ...time, resume, filter, projection };
+  return { spec: isOnePass ? { ...spec, v: 2, usesIndex: true, isOnePass } : spec, units, version, warnings };
+}
+
+function suitsOnePass({ hints, size, spec }: Planning, share: number): boolean {
+  const isSmall = size.documents <= ONE_PASS.mostDocuments && size.bytes <= ONE_PASS.mostBytes;
+  return isSmall && !spec.isSharded && hints.parallelism <= ONE_PASS.mostSlots && share <= ONE_PASS.mostShare;
 }
 
 /** How much of the documents a limit, or a list of `_id`s, leaves to read. */
@@ -31,10 +45,10 @@ function wantedShare({ size, selection: { limit, predicate, fields } }: Planning
   return most === undefined ? 1 : Math.min(1, most / Math.max(size.documents, 1));
 }
 
-async function cutUnits(planning: Planning, isShortRead: boolean): Promise<PlannedUnit<MongoUnit>[]> {
+async function cutUnits(planning: Planning, isWhole: boolean): Promise<PlannedUnit<MongoUnit>[]> {
   const { uri, survey, size, hints } = planning;
   const ranges = unitCount(planning, size);
-  const isCut = ranges > 1 && !isShortRead && hasKey(survey.namespace);
+  const isCut = ranges > 1 && !isWhole && hasKey(survey.namespace);
   const bounds = (isCut ? await survey.boundaries(ranges, size.documents, hints.streams !== undefined) : []).map(
     ({ bytes }) => bytes.toString("base64"),
   );
@@ -57,13 +71,14 @@ export function isOrderly({ kind, options }: Namespace): boolean {
   return stages?.every((stage) => ORDERLY_STAGES.test(Object.keys(stage)[0])) ?? false;
 }
 
-async function filterOf(planning: Planning): Promise<string | undefined> {
+async function filterOf(planning: Planning, bound: TopBound | undefined): Promise<string | undefined> {
   const { options, survey, selection } = planning;
   const { predicate, fields } = selection;
-  if (!options.pushdown || predicate.kind === "constant") return undefined;
+  if (!options.pushdown || predicate.kind === "constant") return bound && encodeFilter(bound.query);
   const order = await orderOf(planning);
   const rules = { fields, mismatch: options.mismatch, mayCollate: mayCollate(survey.namespace), order };
-  const filter = pushedFilter(predicate, rules);
+  const own = pushedFilter(predicate, rules);
+  const filter = bound === undefined ? own : allOf([bound.query, own]);
   return filter !== undefined && fitsCommand(filter) ? encodeFilter(filter) : undefined;
 }
 

@@ -1,9 +1,11 @@
+import { combine } from "../../../shared/predicate/rewrite.ts";
 import type { Plan, PlanHints, Selection } from "../../source.ts";
 import { refuseMisleadingTests } from "../misleading-tests.ts";
 import type { MongoSpec, MongoUnit } from "../spec.ts";
 import { planByIndex } from "./by-index.ts";
 import { planByRanges } from "./by-ranges.ts";
-import { commonSpec, type Opened } from "./opened.ts";
+import { commonSpec, type Opened, type Planning } from "./opened.ts";
+import { sampleBound } from "./top-bound.ts";
 
 export async function planRead(
   opened: Opened,
@@ -17,13 +19,27 @@ export async function planRead(
     units,
     version,
     counts,
+    bound,
     warnings = [],
-  } = (await planByIndex(planning)) ?? (await planByRanges(planning));
+  } = (await planByIndex(planning)) ?? (await planRest(planning));
   return {
     spec,
     units,
     version,
+    bound,
     counts: { "estimated documents": planning.size.documents, "filters pushed": spec.filter ? 1 : 0, ...counts },
     warnings: [...opened.schema.warnings, ...warnings],
   };
+}
+
+/** Where no index serves the filter. */
+async function planRest(planning: Planning): Promise<Plan<MongoSpec, MongoUnit>> {
+  const bound = await sampleBound(planning);
+  if (bound === undefined) return planByRanges(planning);
+  const { selection } = planning;
+  const predicate = combine("and", [selection.predicate, bound.predicate]);
+  const indexed = await planByIndex({ ...planning, selection: { ...selection, predicate } });
+  // Without a snapshot, an index can miss a document that moves within it.
+  const isStill = indexed?.spec.snapshot !== undefined && !indexed.spec.outlastsSnapshot;
+  return { ...(isStill ? indexed : await planByRanges(planning, bound)), bound: bound.text };
 }

@@ -15,6 +15,7 @@ export function requestFor(spec: MongoSpec, unit: MongoUnit, after?: BsonKey, on
   const command: Document = { find: collection, ...selectorOf(spec, unit, after, only) };
   if (spec.usesIndex) command.sort = UNINDEXED_ID_ORDER;
   else if (isKeyed) Object.assign(command, { sort: { _id: 1 }, hint: { _id: 1 } });
+  if (spec.isOnePass) command.hint = { $natural: 1 };
   if (spec.projection !== undefined) {
     const names = isKeyed || spec.projection.length === 0 ? ["_id", ...spec.projection] : spec.projection;
     command.projection = new Map([["_id", 0], ...names.map((name): [string, number] => [name, 1])]);

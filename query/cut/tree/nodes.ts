@@ -49,8 +49,10 @@ export interface QualifiedName {
   column: string;
 }
 
-interface Order {
+export interface Order {
   expression: Expression;
+  type?: "ORDER_DEFAULT" | "ASCENDING" | "DESCENDING";
+  null_order?: "ORDER_DEFAULT" | "NULLS FIRST" | "NULLS LAST";
 }
 
 export interface Modifier {

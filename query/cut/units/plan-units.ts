@@ -27,6 +27,7 @@ export interface UnitPlan {
   /** The SELECT that `query` is the first half of. */
   readonly split?: Select;
   readonly work?: QueryScan["unitWork"];
+  readonly top?: QueryScan["top"];
   readonly limit?: number;
   /** The rest of the query adds up the scan's counts itself. */
   readonly isCounted?: boolean;
@@ -140,7 +141,7 @@ class UnitPlanner {
     } else if (isTotal && !node.qualify && !distinct) split = splitter.expressions();
     if (!split) return;
     Object.assign(node, split.final, { from_table: table(input, split.alias), where_clause: null });
-    this.plans.set(use, { query: split.unit, split: node, work });
+    this.plans.set(use, { query: split.unit, split: node, work, top: split.top });
   }
 
   private async argumentTypes(node: Select): Promise<(aggregate: Expression | undefined) => string | undefined> {

@@ -1,8 +1,18 @@
 // Splits one SELECT over one table into a query for each unit and what is left of it for the final step.
+import type { ScanTop } from "../contract.ts";
+import { areAlike } from "../filters/comparands.ts";
 import type { Analysis } from "../scopes/analysis.ts";
 import { lookUp } from "../scopes/binding.ts";
 import { column, integer, limit, named, select } from "../tree/build.ts";
-import { type Expression, integerOf, isAllItems, type Modifier, modifierOf, type Select } from "../tree/nodes.ts";
+import {
+  type Expression,
+  integerOf,
+  isAllItems,
+  type Modifier,
+  modifierOf,
+  type Order,
+  type Select,
+} from "../tree/nodes.ts";
 import { mapOperands, someExpression } from "../tree/walk.ts";
 import { countsRows, splitAggregate, sumOfCounts, type UnitColumns } from "./aggregates.ts";
 
@@ -17,6 +27,7 @@ export interface Split {
   /** The clauses that replace those of the SELECT, which then reads `unit`'s result as `alias` and has no WHERE. */
   readonly final: Partial<Select>;
   readonly alias: string;
+  readonly top?: ScanTop;
 }
 
 /** The select list of a per-unit query, in which nothing stands twice. */
@@ -154,7 +165,19 @@ export class SelectSplitter {
     const { alias } = source.from;
     const items = source.names.flatMap((name, index) => (isWhole || positions.has(index) ? column(alias, name) : []));
     if (items.length === 0) return undefined;
-    return { unit: this.unit({ select_list: items, modifiers: [...modifiers, limit(rows)] }), final: {}, alias };
+    const unit = this.unit({ select_list: items, modifiers: [...modifiers, limit(rows)] });
+    const kept = source.names.flatMap((_, index) => (isWhole || positions.has(index) ? index : []));
+    return { unit, final: {}, alias, top: this.topBy(modifiers[0]?.orders?.[0], kept, rows) };
+  }
+
+  /** Undefined unless the key is a column of the table that a filter orders as DuckDB does. */
+  private topBy(key: Order | undefined, kept: readonly number[], rows: number): ScanTop | undefined {
+    const found = key && this.analysis.binding.references.get(key.expression)?.column;
+    const field = found?.path.length === 0 ? found.source.table?.fields[found.index] : undefined;
+    if (!key || !found || !field || !areAlike(field.type, field.type)) return undefined;
+    const position = kept.indexOf(found.index);
+    if (position < 0 || (key.null_order !== "ORDER_DEFAULT" && key.null_order !== "NULLS LAST")) return undefined;
+    return { rows, column: field.name, isDescending: key.type === "DESCENDING", position, ranksAll: !this.where };
   }
 
   private unit(clauses: Partial<Select>): Select {
