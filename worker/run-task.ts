@@ -1,3 +1,4 @@
+import { loadSource } from "../connectors/registry.ts";
 import { childFields, type Field } from "../shared/columns/types.ts";
 import type { Frame } from "../shared/reader/frame.ts";
 import { TrawlError } from "../shared/runtime/errors.ts";
@@ -10,7 +11,11 @@ import type { ThreadTask } from "./unit-threads.ts";
 const WIDE_COLUMNS = 500;
 
 export async function* runTask(task: ThreadTask, context: TaskContext): AsyncGenerator<Frame> {
-  if (task === "warm engine") return (await import("../query/job/thread-engine.ts")).threadEngine().warm();
+  if ("warmsForQueryOf" in task) {
+    (await import("../query/job/thread-engine.ts")).threadEngine().warm();
+    await Promise.all([import("./sql-batches.ts"), ...task.warmsForQueryOf.map(loadSource)]);
+    return;
+  }
   const { v, load, options } = task.spec;
   if (![1, 2, 3].includes(v))
     throw new TrawlError("UNSUPPORTED", `This worker is too old for job format ${v}. Upgrade it.`);

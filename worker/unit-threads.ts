@@ -4,8 +4,8 @@ import { packageFile } from "../shared/runtime/package-file.ts";
 import { ThreadPool } from "../shared/runtime/thread-pool.ts";
 import { COLLECT_LESS, OPTIMIZE_LATER } from "../shared/runtime/v8-flags.ts";
 
-/** "warm engine" starts the thread's SQL engine before a unit needs it. */
-export type ThreadTask = UnitTask | "warm engine";
+/** The second starts the thread's SQL engine, and loads those connectors, before a unit needs them. */
+export type ThreadTask = UnitTask | { readonly warmsForQueryOf: readonly string[] };
 
 export type UnitThreads = ThreadPool<ThreadTask, Frame>;
 

@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
+import { kindOf, loadSource } from "../../connectors/registry.ts";
 import { listingOf } from "../../shared/jobs/pages.ts";
-import type { ScanRequest } from "../../shared/jobs/request.ts";
+import type { ScanRequest, SqlRequest } from "../../shared/jobs/request.ts";
 import { collect } from "../../shared/runtime/concurrency.ts";
 import { type UnitThreads, unitThreads } from "../../worker/unit-threads.ts";
 import type { Engine } from "../engine.ts";
@@ -32,7 +33,7 @@ export function embeddedEngine(
     // Planning waits for this one, so it starts first.
     if (sql !== undefined) (await import("../../query/job/thread-engine.ts")).threadEngine().warm();
     threads.warm(EARLY_THREADS);
-    if (sql !== undefined) warmEngines(threads);
+    if (sql !== undefined) warmForQuery(threads, sql);
     const finals = sql && (await import("../../worker/final/worker-finals.ts")).workerFinals;
     return new (await import("./cluster.ts")).EmbeddedCluster(runnerOf(threads), finals);
   };
@@ -40,7 +41,9 @@ export function embeddedEngine(
     if (!ownsProcess || kept) return start(request);
     if (await isSmall(request)) return start(request, 0, withThisThread);
     // With more threads than two, this one is needed for their output.
-    return threadCount === 2 && seemsLocal(request) ? start(request, 1, withThisThread) : start(request);
+    return threadCount === 2 && (request.sql || seemsLocal(request))
+      ? start(request, 1, withThisThread)
+      : start(request);
   };
   return {
     scan: async (request, control) => (await startScan(request)).scan(request, control),
@@ -59,9 +62,12 @@ function borrowed(threads: UnitThreads): UnitRunner {
   return { size: threads.size, run: threads.run.bind(threads), settle, close: settle };
 }
 
-/** A failure here shows again when a unit needs the engine. */
-function warmEngines(threads: UnitThreads): void {
+/** Planning first waits for the engine, so every thread has time to load code. A failure shows again when that is needed. */
+function warmForQuery(threads: UnitThreads, { text, tables }: SqlRequest): void {
   const { signal } = new AbortController();
+  const quoted = text.split("'").filter((_, part) => part % 2 === 1);
+  const sources = [...new Set([...Object.values(tables).flatMap((table) => table.sources), ...quoted].map(kindOf))];
+  for (const kind of sources) loadSource(kind).catch(() => {});
   for (let i = 0; i < Math.min(EARLY_THREADS, threads.size); i++)
-    collect(threads.run("warm engine", signal)).catch(() => {});
+    collect(threads.run({ warmsForQueryOf: sources }, signal)).catch(() => {});
 }

@@ -1,13 +1,14 @@
-// The command line reads units on its own thread where that beats starting one more: for a small file, and for
-// local files on two cores.
+// The command line reads units on its own thread where that beats starting one more: for a small file, and on
+// two cores for local files and queries.
 import { stat } from "node:fs/promises";
 import { setImmediate as turnOfEventLoop } from "node:timers/promises";
+import { loadSource } from "../../connectors/registry.ts";
 import { NO_BYTES } from "../../shared/columns/column.ts";
 import type { ScanRequest } from "../../shared/jobs/request.ts";
 import type { UnitTask } from "../../shared/jobs/spec.ts";
 import type { Frame } from "../../shared/reader/frame.ts";
 import { allocateBytes, HUGE_BYTES } from "../../shared/runtime/huge-buffers.ts";
-import { collectMore } from "../../shared/runtime/v8-flags.ts";
+import { COLLECT_LESS, collectMore, OPTIMIZE_LATER, setV8Flags } from "../../shared/runtime/v8-flags.ts";
 import { waitInLine } from "../../shared/runtime/wait-in-line.ts";
 import type { RunUnit } from "../../worker/attempt.ts";
 import type { UnitRunner } from "./cluster.ts";
@@ -17,6 +18,8 @@ const SMALL_BYTES = 1024 * 1024;
 export const FRAMES_AHEAD = 10;
 /** Each turn of the event loop delivers one of those frames. Ctrl-C also arrives only there. */
 const TURNS_A_FRAME = 6;
+/** Another thread sets V8's flags sooner, but only if it gets a unit. */
+const LOADING_MS = 500;
 
 /**
  * Judged before planning, since a large scan starts its threads by then. So only a plain local file qualifies, and in a
@@ -38,10 +41,13 @@ export function seemsLocal({ sources, sql, options }: ScanRequest): boolean {
 export function withThisThread(others: UnitRunner): UnitRunner {
   const free: RunUnit[] = [runHere, ...Array(others.size).fill(others.run.bind(others))];
   const waiting = new Set<(run: RunUnit) => void>();
+  const connectors = new Set<string>();
+  setTimeout(setV8Flags, LOADING_MS, [...OPTIMIZE_LATER, ...COLLECT_LESS]).unref();
   return {
     size: free.length,
     async *run(task, signal) {
       const run = free.shift() ?? (await waitInLine(waiting, signal));
+      if (run === runHere) connectors.add(task.spec.connector);
       try {
         yield* run(task, signal);
       } finally {
@@ -51,7 +57,10 @@ export function withThisThread(others: UnitRunner): UnitRunner {
       }
     },
     settle: () => others.settle(),
-    close: () => others.close(),
+    async close() {
+      for (const kind of connectors) (await loadSource(kind)).closeIdle?.();
+      await others.close();
+    },
   };
 }
 

@@ -15,12 +15,12 @@ import { describeNamespace, hasKey, listDatabases, listNamespaces } from "./serv
 import { Deployment } from "./server/deployment.ts";
 import { explainFailure } from "./server/failure.ts";
 import { briefly, unlessAborted } from "./server/interrupt.ts";
-import { borrowDeployment, giveBack } from "./server/shared-deployments.ts";
+import { borrowDeployment, closeIdle, giveBack } from "./server/shared-deployments.ts";
 import type { MongoSpec, MongoUnit } from "./spec.ts";
 import { Survey } from "./survey.ts";
 import { type MongoUri, parseUri, withDefaults } from "./uri.ts";
 
-export const mongodb: Source<MongoSpec, MongoUnit> = { open, read: readUnit, list };
+export const mongodb: Source<MongoSpec, MongoUnit> = { open, read: readUnit, closeIdle, list };
 
 /** A checked request, with clients that its holder closes. */
 class Connection {

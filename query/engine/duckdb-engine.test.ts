@@ -245,6 +245,14 @@ describe("a prepared statement", () => {
     },
   );
 
+  test("a unit's statement that is prepared again, or after another, answers for its own input", async () => {
+    const ask = async (sql, values) =>
+      (await query(engine, sql, [tableOf("t", [field("n", INT32)], [values])], { isPartial: true })).cells[0].length;
+    const [distinct, all] = ["SELECT DISTINCT n FROM t", "SELECT n FROM t"];
+    const counts = [await ask(distinct, [1n, 1n]), await ask(distinct, [1n, 2n, 3n]), await ask(all, [1n, 1n])];
+    expect(counts).toEqual([1, 3, 2]);
+  });
+
   test("runs again after a limit has cut a window short", async () => {
     const prepared = await engine.prepare({ sql: "SELECT n FROM t LIMIT 1", tables: [TABLE] });
     for (const first of upTo(20)) {

@@ -15,7 +15,6 @@ export class SharedThreads<Task, Item> {
   /** The number of tasks on each. */
   private readonly threads = new Map<Thread<Task, Item>, number>();
   private readonly waiting = new Set<(thread: Thread<Task, Item>) => void>();
-  private readonly starting = new Int32Array(new SharedArrayBuffer(4));
   private stopSampling?: Cancel;
 
   /** It starts one thread at once, to overlap that with other work. */
@@ -94,7 +93,7 @@ export class SharedThreads<Task, Item> {
   }
 
   private spawn(): Thread<Task, Item> {
-    const thread = new Thread<Task, Item>(this.entry, { starting: this.starting, v8Flags: this.v8Flags });
+    const thread = new Thread<Task, Item>(this.entry, { v8Flags: this.v8Flags });
     this.threads.set(thread, 0);
     return thread;
   }

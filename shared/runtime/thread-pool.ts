@@ -14,7 +14,6 @@ export class ThreadPool<Task, Item> {
   private readonly ending = new Set<Promise<void>>();
   private readonly waiting = new Set<() => void>();
   private readonly onSettled: (() => void)[] = [];
-  private readonly starting = new Int32Array(new SharedArrayBuffer(4));
   private busy = 0;
 
   constructor(
@@ -93,7 +92,6 @@ export class ThreadPool<Task, Item> {
 
   private spawn(): Thread<Task, Item> {
     const thread = new Thread<Task, Item>(this.entry, {
-      starting: this.starting,
       v8Flags: this.v8Flags,
       itemsAhead: this.itemsAhead,
     });

@@ -26,18 +26,16 @@ export interface TaskContext {
 }
 
 export interface ThreadData {
-  /** One number that the pool's threads share: how many of them are still loading their code. */
-  readonly starting: Int32Array;
   readonly v8Flags: readonly string[];
   readonly itemsAhead?: number;
 }
+
+let hasSetFlags = false;
 
 type Run<Task, Item> = (task: Task, context: TaskContext) => AsyncIterable<Item>;
 
 /** The thread's side of a `Thread`. */
 export function serveTasks<Task, Item>(run: Run<Task, Item>): void {
-  const { starting, v8Flags } = workerData as ThreadData;
-  if (Atomics.sub(starting, 0, 1) === 1) setV8Flags(v8Flags);
   serveLane(parentPort as MessagePort, run);
 }
 
@@ -77,6 +75,8 @@ function serveLane<Task, Item>(port: MessagePort, run: Run<Task, Item>): void {
       send({ type: "item", item, memory }, memory);
       memory = undefined;
       ahead++;
+      if (!hasSetFlags) setV8Flags((workerData as ThreadData).v8Flags);
+      hasSetFlags = true;
       await turnOfEventLoop(); // Reads of local files never yield to it, and messages arrive only there.
       while (ahead >= mostAhead && !signal.aborted) {
         await new Promise<void>((resolve) => {

@@ -23,7 +23,6 @@ export class Thread<Task, Item> {
   private readonly worker: Worker;
 
   constructor(entry: string, data: ThreadData) {
-    Atomics.add(data.starting, 0, 1);
     // A thread inherits Node's flags, but cannot start with the one that goes with `node -e`.
     const isEvaluating = process.execArgv.some((flag) => flag.startsWith("--input-type"));
     this.worker = new Worker(entry, {

@@ -20,6 +20,10 @@ export function giveBack(uri: MongoUri, deployment: Deployment): void {
   if (idle.length > MAX_IDLE) retire(idle[0].deployment);
 }
 
+export function closeIdle(): void {
+  while (idle.length > 0) retire(idle[0].deployment);
+}
+
 function forget(deployment: Deployment): void {
   const index = idle.findIndex((entry) => entry.deployment === deployment);
   clearTimeout(idle.splice(index, 1)[0].timer);

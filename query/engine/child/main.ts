@@ -17,8 +17,12 @@ async function answer(database: Database, request: Request): Promise<Partial<Ext
   if (request.type === "print") return { text: await print(database.session, request.tree) };
   if (request.type === "run") await statement?.run();
   if (!("statement" in request)) return {};
+  if (request.type === "prepare" && statement?.servesAgain(request.statement))
+    return { signature: statement.signature };
+  closeStatement();
   statement = new BoundStatement(await database.connect(), database.tables, pipes, request.statement);
-  return { signature: await statement.bind(request.type === "prepare") };
+  await statement.bind(request.type === "prepare");
+  return { signature: statement.signature };
 }
 
 function closeStatement(): void {
@@ -33,13 +37,14 @@ async function serve(): Promise<never> {
     // A run that had enough rows leaves the answers to its last pulls behind.
     if (request.type === "input") continue;
     if (request.type === "close") {
-      closeStatement();
+      if (!statement?.isKept) closeStatement();
       continue;
     }
     try {
       pipes.send({ type: "done", ...(await answer(database, request)), isSpent: life.isBloated() });
     } catch (thrown) {
       const failure = failureOf(thrown, settings);
+      closeStatement();
       pipes.send({ type: "failed", ...failure, isSpent: failure.error.code === "INTERNAL" || life.isBloated() });
     }
     if (request.type === "describe") closeStatement();

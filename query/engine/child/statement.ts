@@ -21,6 +21,9 @@ import { createCopy, createView, type TableUse, tableUses } from "./views.ts";
 type Columns = NonNullable<Signature["columns"]>;
 
 export class BoundStatement {
+  signature?: Signature;
+  /** Whether it stays after its holder has closed it. The next unit of a job asks for the same, and binding is slow. */
+  isKept = false;
   private readonly inputs: InputTable[] = [];
   private values: Value[] = [];
   private uses: TableUse[] = [];
@@ -35,7 +38,11 @@ export class BoundStatement {
     private readonly plan: StatementPlan,
   ) {}
 
-  async bind(willRun: boolean): Promise<Signature> {
+  servesAgain(plan: StatementPlan): boolean {
+    return this.isKept && JSON.stringify(plan) === JSON.stringify(this.plan);
+  }
+
+  async bind(willRun: boolean): Promise<void> {
     const { session, plan } = this;
     const tree = await parse(session, plan.sql);
     admit(
@@ -44,9 +51,10 @@ export class BoundStatement {
     );
     await this.createViews();
     const signature = await session.withPrepared(plan.sql, signatureOf);
+    this.signature = signature;
     const [wanted, given] = [signature.parameters.length, plan.parameters.length];
     if (given !== wanted) {
-      if (given === 0 && !willRun) return signature;
+      if (given === 0 && !willRun) return;
       throw invalidRequest(`The query has ${wanted} parameter${wanted === 1 ? "" : "s"}, and was given ${given}.`);
     }
     this.values = plan.parameters.map(parameterValue);
@@ -62,7 +70,6 @@ export class BoundStatement {
       for (const [i, use] of this.uses.entries()) this.inputs[i].checkUse(use.columns);
     }
     if (willRun) await this.prepare(signature.columns as Columns, asSubquery);
-    return signature;
   }
 
   async run(): Promise<void> {
@@ -75,6 +82,8 @@ export class BoundStatement {
       }
       const result = await duckdb.execute_prepared_streaming(this.prepared as PreparedStatement);
       await this.sendRows(result).finally(() => duckdb.destroy_result_sync(result));
+      // Per-unit SQL is never volatile, so its session holds no state, unless it has copied its input.
+      this.isKept = plan.isPartial && plan.parameters.length === 0 && !this.uses.some((use) => use.isReadAgain);
     } catch (thrown) {
       throw functions.failure ?? thrown;
     }
