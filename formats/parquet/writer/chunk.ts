@@ -146,7 +146,7 @@ export class ChunkWriter {
     return { type: PageType.DATA, dataPageHeader };
   }
 
-  /** False once a page brings mostly new values or the dictionary is full. The chunk's later pages are plain too. */
+  /** False once a page brings too many new values or the dictionary is full. The chunk's later pages are plain too. */
   private appendIndices(values: Column): boolean {
     const { dictionary } = this;
     if (dictionary === undefined || this.isDictionaryFull || values.length === 0) return false;

@@ -23,7 +23,7 @@ export class ChunkDictionary {
   }
 
   /**
-   * Appends the indices of a page's values, which has no nulls. It does nothing and returns false if they are mostly new,
+   * Appends the indices of a page's values, which has no nulls. It does nothing and returns false if too many are new,
    * or would overfill the dictionary. The kernel numbers the known values again before them, so it keeps nothing between pages.
    */
   appendIndices(page: Column, body: PageBody): boolean {
@@ -31,7 +31,9 @@ export class ChunkDictionary {
     const { distinct } = this;
     const known = distinct.length;
     const count = known + page.length;
-    const most = Math.min(known + (page.length >>> 1), MAX_DICTIONARY_VALUES);
+    // Numbers that keep bringing new values, as a sorted key does, are as small when plain, and faster to write.
+    const newShare = known > 0 && distinct.width > 0 && distinct.width <= 8 ? 1 / 8 : 1 / 2;
+    const most = Math.min(known + Math.floor(page.length * newShare), MAX_DICTIONARY_VALUES);
     return arena.borrow(() => {
       const [values, offsets] = copyInARow(distinct.finish(), page);
       const [numbers, firsts] = [arena.take(4 * count), arena.take(4 * most)];

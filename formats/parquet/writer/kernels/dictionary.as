@@ -37,9 +37,13 @@ export function numberValues(
   return numberLong(values, width, offsets, numbers, end, mask, factor);
 }
 
+/** The limit is a power of two. */
 function allShorterThan(limit: i32, offsets: i32, count: i32): bool {
-  let lengths = 0;
-  for (const end = offsets + 4 * count; offsets < end; offsets += 4) lengths |= load<i32>(offsets, 4) - load<i32>(offsets);
+  const end = offsets + 4 * count;
+  let four = i32x4.splat(0);
+  for (; offsets + 16 <= end; offsets += 16) four = v128.or(four, i32x4.sub(v128.load(offsets, 4), v128.load(offsets)));
+  let lengths = v128.any_true(i32x4.ge_s(four, i32x4.splat(limit))) ? limit : 0;
+  for (; offsets < end; offsets += 4) lengths |= load<i32>(offsets, 4) - load<i32>(offsets);
   return lengths < limit;
 }
 
