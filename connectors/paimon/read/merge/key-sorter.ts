@@ -64,7 +64,9 @@ function breakTies({ order, starts: rankStarts }: KeyGroups, compare: RowCompara
 export function sortRows(order: Int32Array, start: number, end: number, compare: RowComparator): void {
   if (end - start > FEW_ROWS) {
     // A plain array's sort merges the stretches that it finds, and a typed array's does not.
-    order.set(Array.from(order.subarray(start, end)).sort(compare), start);
+    const rows: number[] = [];
+    for (let at = start; at < end; at++) rows.push(order[at]);
+    order.set(rows.sort(compare), start);
     return;
   }
   for (let i = start + 1; i < end; i++) {
