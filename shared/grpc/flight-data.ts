@@ -4,7 +4,7 @@ import { encodeSchema, type IpcMessage, messagePrefix } from "../columns/ipc/mes
 import type { Field } from "../columns/types.ts";
 import type { Frame } from "../reader/frame.ts";
 import type { FrameBudget } from "../reader/frame-budget.ts";
-import { freedOnceCopied } from "./internals.ts";
+import { freedOnceSent } from "./large-messages.ts";
 import { decodeWait } from "./link-messages.ts";
 import { trawlProto } from "./protos.ts";
 
@@ -28,7 +28,7 @@ export async function* flightStream<Message extends IpcMessage>(
 
 /**
  * The replies of a DoGet, each counted against the budget until its client has taken it. A server that only passes on
- * what it has received frees each body once that is copied for sending, so a paused client holds one copy and not two.
+ * what it has received frees each body once that is sent, and does not wait for the collector.
  */
 export async function* withinBudget(
   budget: FrameBudget,
@@ -37,9 +37,9 @@ export async function* withinBudget(
 ): AsyncGenerator<FlightData> {
   budget.checkRoomForStream();
   for await (const reply of replies) {
-    const release = budget.holdUnsent((reply.dataBody?.length ?? 0) * (bodies === "received" ? 1 : 2));
+    const release = budget.holdUnsent(reply.dataBody?.length ?? 0);
     try {
-      yield bodies === "received" ? freedOnceCopied(reply) : reply;
+      yield bodies === "received" ? freedOnceSent(reply) : reply;
     } finally {
       release();
     }

@@ -6,7 +6,8 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { HUGE_BYTES } from "../runtime/huge-buffers.ts";
 import { Gate } from "../server/gate.ts";
 import { callMetadata, messagesOf, openClient, withShortBuffer } from "./client.ts";
-import { freedOnceCopied, showingSockets } from "./internals.ts";
+import { showingSockets } from "./internals.ts";
+import { freedOnceSent } from "./large-messages.ts";
 import { flightProto } from "./protos.ts";
 import { serveGrpc, streaming } from "./server.ts";
 
@@ -31,51 +32,74 @@ async function clientOf(bodies) {
   return client;
 }
 
-test("grpc-js sends a body that was not copied into a buffer first", async () => {
-  const bodies = [0, 127, 128, 20_000].map((length) => Buffer.alloc(length, length % 251));
-  const serialized = flightProto.FlightService.service.DoGet.responseSerialize({ dataBody: bodies[3] });
-  expect(serialized).not.toBeInstanceOf(Uint8Array);
-  const received = [];
-  for await (const { dataHeader, dataBody } of messagesOf((await clientOf(bodies)).DoGet({}), signal)) {
-    received.push([String(dataHeader), dataBody]);
+async function served(DoGet) {
+  const security = { token: "a token", gate: new Gate("a token") };
+  const server = await serveGrpc({ host: "127.0.0.1", port: 0 }, security, (grpc) =>
+    grpc.addService(flightProto.FlightService.service, { DoGet: streaming(DoGet) }),
+  );
+  const client = openClient(flightProto.FlightService, `127.0.0.1:${server.port}`, {}, 20_000);
+  onTestFinished(() => {
+    client.close();
+    return server.close(0);
+  });
+  return () =>
+    messagesOf(
+      withShortBuffer(() => client.DoGet({}, callMetadata(security))),
+      signal,
+    );
+}
+
+test("bodies arrive whole though each is overwritten or freed as soon as the next is asked for", async () => {
+  const lengths = [0, 127, 128, 65_535, 65_536, 200_000, 9_000_001, ...Array(30).fill(1_000_000)];
+  const memory = Buffer.alloc(Math.max(...lengths));
+  const marked = Buffer.alloc(200_000, 7);
+  const read = await served(async function* () {
+    for (const [i, length] of lengths.entries()) yield { dataBody: memory.fill(i).subarray(0, length) };
+    yield freedOnceSent({ dataBody: marked });
+  });
+  const expected = [...lengths.map((length, i) => Buffer.alloc(length, i)), Buffer.alloc(200_000, 7)];
+  const matches = [];
+  for await (const { dataBody } of read()) {
+    matches.push(expected[matches.length].equals(Buffer.from(dataBody)));
+    await sleep(5);
   }
-  expect(received).toEqual(bodies.map((body) => ["head", body]));
+  expect([matches, marked.length]).toEqual([expected.map(() => true), 0]);
 });
 
-test("a body that is marked for it is freed once it has been copied", () => {
-  const dataBody = Buffer.alloc(200_000, 7);
-  const { responseSerialize, responseDeserialize } = flightProto.FlightService.service.DoGet;
-  const serialized = responseSerialize(freedOnceCopied({ dataBody }));
-  const sent = Buffer.alloc(serialized.byteLength);
-  serialized.copy(sent, 0);
-  expect(dataBody.length).toBe(0);
-  expect(responseDeserialize(sent).dataBody.equals(Buffer.alloc(200_000, 7))).toBe(true);
+test("a body that a cancel leaves half sent is neither freed nor given back", async () => {
+  const bodies = [];
+  const ended = vi.fn();
+  const read = await served(async function* () {
+    try {
+      while (bodies.push(Buffer.alloc(3_000_000)) < 100) yield freedOnceSent({ dataBody: bodies.at(-1) });
+    } finally {
+      ended();
+    }
+  });
+  const messages = read();
+  await messages.next();
+  await sleep(300);
+  await messages.return();
+  await vi.waitFor(() => expect(ended).toHaveBeenCalled(), 60_000);
+  expect([bodies.length < 100, bodies.at(-1).length]).toEqual([true, 3_000_000]);
 });
 
 test("a huge body is sent in slices and gathered in place between ordinary replies, and a cancel in the middle of it ends the call", async () => {
   const huge = Buffer.alloc(HUGE_BYTES + 11, "a pattern of 23 letters");
   const bodies = [Buffer.from("before"), huge, Buffer.from("after")];
   const ended = vi.fn();
-  const DoGet = streaming(async function* () {
+  const read = await served(async function* () {
     try {
       for (const dataBody of bodies) yield { dataHeader: Buffer.from("head"), dataBody };
     } finally {
       ended();
     }
   });
-  const security = { token: "a token", gate: new Gate("a token") };
-  const server = await serveGrpc({ host: "127.0.0.1", port: 0 }, security, (grpc) =>
-    grpc.addService(flightProto.FlightService.service, { DoGet }),
-  );
-  const client = openClient(flightProto.FlightService, `127.0.0.1:${server.port}`, {}, 20_000);
   const allocations = vi.spyOn(Buffer, "allocUnsafe");
   const joins = vi.spyOn(Buffer, "concat");
   onTestFinished(() => {
     vi.restoreAllMocks();
-    client.close();
-    return server.close(0);
   });
-  const read = () => messagesOf(client.DoGet({}, callMetadata(security)), signal);
   const received = [];
   for await (const { dataHeader, dataBody } of read()) {
     received.push([String(dataHeader), dataBody.equals(bodies[received.length])]);

@@ -1,10 +1,9 @@
 import { loadPackageDefinition } from "@grpc/grpc-js";
-import { loadSync, type PackageDefinition, type ServiceDefinition } from "@grpc/proto-loader";
+import { loadSync, type PackageDefinition } from "@grpc/proto-loader";
 import type { ProtoGrpcType as FlightProto } from "../../proto/generated/flight.ts";
 import type { ProtoGrpcType as ScanProto } from "../../proto/generated/scan.ts";
 import { packageFile } from "../runtime/package-file.ts";
-import { gatherHugeMessagesInPlace } from "./huge-messages.ts";
-import { serializeWithoutCopy } from "./internals.ts";
+import { gatherLargeMessagesInPlace } from "./large-messages.ts";
 
 const FILES = ["proto/trawl/v1/scan.proto", "proto/arrow/flight.proto"];
 
@@ -15,8 +14,7 @@ export function loadProtos(files: readonly string[]): PackageDefinition {
 
 const definitions = loadProtos(FILES);
 
-serializeWithoutCopy(definitions["arrow.flight.protocol.FlightService"] as ServiceDefinition);
-gatherHugeMessagesInPlace();
+gatherLargeMessagesInPlace();
 
 const packages = loadPackageDefinition(definitions) as unknown as ScanProto & FlightProto;
 

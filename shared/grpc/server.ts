@@ -23,7 +23,7 @@ import type { Caller } from "../server/caller.ts";
 import type { Gate } from "../server/gate.ts";
 import { passwordAsToken, type ServerSecurity } from "../server/security.ts";
 import { toStatus } from "./errors.ts";
-import { slicingHugeBodies } from "./huge-messages.ts";
+import { sendingBodiesInPlace } from "./large-messages.ts";
 import { flightProto } from "./protos.ts";
 
 const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
@@ -46,7 +46,7 @@ export async function serveGrpc(
   addServices: (server: Server) => void,
 ): Promise<GrpcServer> {
   const server = new Server({
-    interceptors: [slicingHugeBodies(flightProto.FlightService.service.DoGet), admitting(security.gate)],
+    interceptors: [sendingBodiesInPlace(flightProto.FlightService.service.DoGet), admitting(security.gate)],
     "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
     "grpc.keepalive_time_ms": KEEPALIVE_MS,
     "grpc.keepalive_timeout_ms": KEEPALIVE_MS,
