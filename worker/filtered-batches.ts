@@ -37,6 +37,8 @@ export async function* filteredBatches(
   const filter = spec.where === undefined ? undefined : new RowFilter(selection.predicate, selection.fields);
   const fields = scannedFields(spec);
   const held = new BatchBuilder(fields);
+  const { leastBatchBytes = FULL_ENOUGH_BYTES } = spec;
+  const fullBytes = Math.max(leastBatchBytes, BATCH_BYTES - FULL_ENOUGH_BYTES);
   let position = cursor;
   let nulled: Nulled | undefined;
   let rows = 0;
@@ -60,7 +62,7 @@ export async function* filteredBatches(
     const output = { rowCount: batch.rowCount, columns: batch.columns.slice(0, spec.outputCount) };
     const matches = (narrowed?.filter ?? filter)?.select(batch);
     const whole = matches === undefined || matches.length === batch.rowCount;
-    const standsAlone = whole && byteSize(output.columns) >= FULL_ENOUGH_BYTES;
+    const standsAlone = whole && byteSize(output.columns) >= leastBatchBytes;
     if (standsAlone && held.rowCount > 0) yield* release();
     position = new Uint8Array(next); // A view of a larger buffer would take all of it to the other thread.
     nulled = addFigures(nulled, found.nulled);
@@ -72,7 +74,7 @@ export async function* filteredBatches(
         held.rowCount += matches.length;
       }
       const overdue = performance.now() - releasedAt > MAX_GAP_MS;
-      if (overdue || held.byteSize() >= BATCH_BYTES - FULL_ENOUGH_BYTES) yield* release();
+      if (overdue || held.byteSize() >= fullBytes) yield* release();
     }
     rows += matches?.length ?? batch.rowCount;
     profiler.lap("filter");

@@ -88,6 +88,8 @@ export interface JobSpec {
   /** With the fields that it was bound to: it may name one that it turned out not to need. */
   readonly where?: { readonly text: string; readonly fields: readonly Field[] };
   readonly limit?: number;
+  /** For a reader that wants larger batches than usual. */
+  readonly leastBatchBytes?: number;
   /** The source cleans its version up unless something holds it while the job runs. */
   readonly needsHold?: true;
   /** The reader delivers the units one after the other, so that a shuffle can be repeated. */

@@ -13,6 +13,9 @@ import { jdbcField, jdbcParameterType } from "./jdbc-types.ts";
 import { checkIsServed, pack } from "./messages.ts";
 import type { Session } from "./session.ts";
 
+/** ADBC's driver collects garbage after nearly every small batch. It takes messages of 16 MB, and JDBC's of any size. */
+const LEAST_BATCH_BYTES = 4 * 1024 * 1024;
+
 export class Statements {
   constructor(
     private readonly parts: FlightParts,
@@ -59,7 +62,8 @@ export class Statements {
       const ticket = this.ticketOf({ messages: [[base64(encodeSchema(fields)), ""], ...messages] });
       return { schema, endpoint: [{ ticket }], totalRecords: -1, totalBytes: -1, ordered: true };
     }
-    const job = await coordinator.submit({ request, streams, readOnce: false, plan }, this.signal);
+    const spec = { ...plan.spec, leastBatchBytes: LEAST_BATCH_BYTES };
+    const job = await coordinator.submit({ request, streams, readOnce: false, plan: { ...plan, spec } }, this.signal);
     const info = await flightInfo(this.parts, readable(job));
     const endpoint = info.endpoint?.map((own) => ({
       ...own,
