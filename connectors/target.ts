@@ -91,6 +91,8 @@ export interface WriteTask<Spec> {
   readonly spec: Spec;
   /** Of every batch. The batches hold the same rows in the same order for every attempt, but may be cut differently. */
   readonly fields: readonly Field[];
+  /** The exception: a query's final step makes the rows, and a LIMIT or a tie may choose others each time. */
+  readonly rowsMayDiffer?: boolean;
   readonly unit: number;
   /** A unit of `planUpkeep`. */
   readonly work?: unknown;

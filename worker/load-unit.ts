@@ -78,7 +78,8 @@ export async function* loadUnit(
 
   const sourceAccess = { options: spec.options, allow: spec.allow, signal };
   const attempt = randomBytes(8).toString("hex");
-  const task = { spec: load.targetSpec, fields, unit: index, work, attempt, sourceAccess, pulse };
+  const rowsMayDiffer = spec.final !== undefined;
+  const task = { spec: load.targetSpec, fields, rowsMayDiffer, unit: index, work, attempt, sourceAccess, pulse };
   const writing = withTarget(load, signal, async (target, access) => {
     const receipt = await target.write(task, batches(), access);
     if (!read.toTheEnd) throw new TrawlError("INTERNAL", `The target stopped before the end of unit ${index}.`);

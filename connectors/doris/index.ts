@@ -60,7 +60,7 @@ export const dorisTarget: Target<DorisSpec, DorisReceipt> = {
     return { spec: { ...spec, labels }, maxUnits, keepsMs: isTwoPhase(spec) ? KEEPS_MS : undefined };
   },
 
-  write: ({ spec, unit }, batches, access) => writeUnit(clientOf(spec, access), spec, unit, batches),
+  write: (task, batches, access) => writeUnit(clientOf(task.spec, access), task, batches),
 
   async commit(spec, receipts, access) {
     const loaded = receipts.filter((receipt): receipt is Required<DorisReceipt> => receipt.spare !== undefined);

@@ -4,6 +4,7 @@ import type { Batch } from "../../shared/columns/column.ts";
 import { sleep, systemClock } from "../../shared/runtime/clock.ts";
 import { sourceUnavailable, TrawlError } from "../../shared/runtime/errors.ts";
 import { retry } from "../../shared/runtime/retry.ts";
+import type { WriteTask } from "../target.ts";
 import { bodyHeaders, encodeBody } from "./body/body.ts";
 import { type DorisClient, tooLarge } from "./client.ts";
 import { LABEL_WAITS_MS, MAX_SPARES, unitLabel } from "./commit/labels.ts";
@@ -52,17 +53,20 @@ class Body implements AsyncIterator<Uint8Array> {
 /** A failed attempt aborts nothing: another may have taken its label for its own. The job's clean-up does. */
 export async function writeUnit(
   client: DorisClient,
-  spec: DorisSpec,
-  unit: number,
+  { spec, unit, rowsMayDiffer }: WriteTask<DorisSpec>,
   batches: AsyncIterable<Batch>,
 ): Promise<DorisReceipt> {
   const body = new Body(spec, batches);
+  // In a Unique table every load that ends is visible, so with a spare label two attempts' rows could mix.
+  const labels = rowsMayDiffer && !isTwoPhase(spec) ? 1 : MAX_SPARES;
   try {
     if (await body.isEmpty()) return { v: 1, unit };
-    for (let spare = 0; spare < MAX_SPARES; spare++) {
+    for (let spare = 0; spare < labels; spare++) {
       if (await loadPatiently(client, spec, unitLabel(spec.labels, unit, spare), body)) return { v: 1, unit, spare };
     }
-    throw sourceUnavailable(`Doris is still running ${MAX_SPARES} earlier loads of unit ${unit}.`);
+    throw sourceUnavailable(
+      `Doris is still running ${labels > 1 ? `${labels} earlier loads` : "an earlier load"} of unit ${unit}.`,
+    );
   } finally {
     await body.chunks.return(undefined);
   }

@@ -16,6 +16,7 @@ type DorisValue = string | number | null | DorisValue[];
 export type DorisRows = DorisValue[][];
 
 export interface JobShape {
+  readonly rowsMayDiffer?: boolean;
   readonly options?: Options;
   readonly allow?: string[];
   readonly id?: string;
@@ -57,7 +58,15 @@ export async function prepareJob(target: string, schema: string, shape: JobShape
     }
   }
   const stream = (unit: number, parts: Iterable<DorisRows> | AsyncIterable<DorisRows>) => {
-    const task = { spec, fields, unit, attempt: "00", sourceAccess: access, pulse: async () => {} };
+    const task = {
+      spec,
+      fields,
+      unit,
+      rowsMayDiffer: shape.rowsMayDiffer,
+      attempt: "00",
+      sourceAccess: access,
+      pulse: async () => {},
+    };
     return dorisTarget.write(task, batchesOf(parts), access);
   };
   const write = (unit: number, rows: DorisRows) => stream(unit, [rows]);

@@ -88,6 +88,16 @@ describe("the statuses of a load", () => {
     expect(pairsIn(doris, "shop.unique")).toBe("1=6");
   });
 
+  test("a stalled load is not passed by if the next attempt may have other rows", async () => {
+    const job = await prepareJob(doris.uri("shop.unique"), PAIRS, { rowsMayDiffer: true });
+    const first = await stalled(job, ROWS);
+    await expect(job.write(0, [[2, 7]])).rejects.toMatchObject({ retryable: true });
+    first.release();
+    await first.receipt;
+    await job.commit(await job.write(0, [[2, 7]]));
+    expect(pairsIn(doris, "shop.unique")).toBe("1=5");
+  });
+
   test("strict mode rejects a value that does not convert, and the error has Doris's reason", async () => {
     const refused = loadRows(doris.uri("shop.unique"), "k INT, v STRING", [
       [1, "1"],
