@@ -1,4 +1,4 @@
-// npm run bench -- [PATTERN] [--runs N] [--times-only] [--quick]
+// npm run bench -- [PATTERN] [--runs N] [--times-only] [--quick | --speed]
 // Runs trawl and its peers in turn, checks their rows equal, and prints ratios.
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
@@ -6,7 +6,12 @@ import { parseArgs } from "node:util";
 import { digest, measure, summarize } from "./measure.ts";
 import type { Case, Contest, Measurement } from "./suite.ts";
 
-const DEFAULT_RUNS = 5;
+/** A short case is noisier, so it gets more runs. */
+const RUNS = { fewest: 3, most: 9, forMs: 10_000 };
+/** The cases of docs/performance.md. */
+const SPEED =
+  "^(parquet|filter|orc|csv|jsonl|paimon|paimon-lookup|mongodb|flight|flight-sql|sql|write|load|start)/" +
+  "|^(paimon-keys/load|objects/slow-first-byte|doris/(unique|ten-times-the-rows))$";
 /** One case of each kind of work. Once its data is made, it takes under five minutes. */
 const QUICK = {
   pattern:
@@ -15,11 +20,16 @@ const QUICK = {
 };
 
 const { values, positionals } = parseArgs({
-  options: { runs: { type: "string" }, "times-only": { type: "boolean" }, quick: { type: "boolean" } },
+  options: {
+    runs: { type: "string" },
+    "times-only": { type: "boolean" },
+    quick: { type: "boolean" },
+    speed: { type: "boolean" },
+  },
   allowPositionals: true,
 });
 if (values.quick) Object.assign(values, { runs: values.runs ?? QUICK.runs, "times-only": true });
-const pattern = new RegExp(positionals[0] ?? (values.quick ? QUICK.pattern : ""));
+const pattern = new RegExp(positionals[0] ?? (values.quick ? QUICK.pattern : values.speed ? SPEED : ""));
 const summary: string[] = [];
 const missed: string[] = [];
 
@@ -58,7 +68,11 @@ async function compete(name: string, contest: Contest): Promise<void> {
   await checkRows(contest);
   const commands = [contest.trawl, ...contest.peers.map((peer) => peer.command)];
   const runs = commands.map((): Measurement[] => []);
-  for (let round = Number(values.runs ?? contest.runs ?? DEFAULT_RUNS); round > 0; round--) {
+  const asked = values.runs === undefined ? contest.runs : Number(values.runs);
+  const until = performance.now() + RUNS.forMs;
+  const wantsMore = (done: number): boolean =>
+    asked === undefined ? done < RUNS.fewest || (done < RUNS.most && performance.now() < until) : done < asked;
+  while (wantsMore(runs[0].length)) {
     for (const [i, command] of commands.entries()) {
       await contest.beforeEach?.();
       runs[i].push(await measure(command, contest.env));
@@ -67,7 +81,7 @@ async function compete(name: string, contest: Contest): Promise<void> {
   const [ours, ...theirs] = runs.map(summarize);
   const time = verdict(`${name} (time)`, ours.seconds, contest.maxSeconds, " s");
   const memory = verdict(`${name} (memory)`, ours.megabytes, contest.maxMegabytes, " MB");
-  console.log(`${name}\n  ${"trawl".padEnd(20)}${describe(ours)}${time}${memory}`);
+  console.log(`${name}, ${runs[0].length} runs\n  ${"trawl".padEnd(20)}${describe(ours)}${time}${memory}`);
   for (const [i, peer] of contest.peers.entries()) {
     const ratio = ours.seconds / theirs[i].seconds;
     const target = verdict(`${name} (${peer.name})`, ratio, peer.target, "");
@@ -90,12 +104,14 @@ console.log(
   `${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}. Ratio: trawl's wall time to the peer's.`,
 );
 for (const { name, prepare } of cases) {
-  const contest = await prepare();
-  try {
-    await compete(name, contest);
-  } finally {
-    await contest.close?.();
-  }
+  // One broken case must not cost the hour's other figures.
+  await (async () => {
+    const contest = await prepare();
+    await compete(name, contest).finally(() => contest.close?.());
+  })().catch((error) => {
+    console.log(`${name} FAILED`, error);
+    missed.push(name);
+  });
 }
 console.log(["\n| Case | trawl | Fastest peer | Ratio |", "| --- | --- | --- | --- |", ...summary].join("\n"));
 if (missed.length > 0) console.log(`Missed: ${missed.join(", ")}`);

@@ -32,6 +32,7 @@ const fullRead: Case = {
     return {
       trawl: adbc("read", cluster.address, `SELECT * FROM '${source}'`),
       peers: [{ name: "plain Flight", command: plain, target: 1.1 }],
+      runs: 11,
       close: () => cluster.stop(),
     };
   },

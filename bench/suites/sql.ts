@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { type Cluster, startCluster } from "../../e2e/support/cluster.ts";
 import { LINEITEM_IN_BUCKET, lineitemFiles, startCappedWorkers } from "../capped-workers.ts";
-import { measure } from "../measure.ts";
+import { digest, measure } from "../measure.ts";
 import { QUIET_SERVERS } from "../servers.ts";
 import { type Case, type Command, type Contest, type Figure, pythonCommand, trawlCommand } from "../suite.ts";
 import { DOCUMENTS, SCHEMA, startOrders } from "./mongodb.ts";
@@ -33,6 +33,8 @@ const PARQUET_QUERIES = {
   "top-n": TOP_N,
 };
 
+const PAIMON_QUERIES = { "few-groups": FEW_GROUPS, "top-n": TOP_N };
+
 /** Each has the pipeline that gives the same answer within the server. */
 const MONGODB_QUERIES = {
   "few-groups": {
@@ -55,9 +57,23 @@ function withArrowOutput(command: Command): Command {
   return command[0] === process.execPath ? command : [...command, "arrow"];
 }
 
-const parquetRatios: number[] = [];
+/** For a set of cases: the last of them to run gives the mean of their ratios, each to its fastest peer. */
+function meanOf(queries: object, most: number): NonNullable<Contest["figures"]> {
+  const ratios: number[] = [];
+  return async ([ours, ...theirs]): Promise<Figure[]> => {
+    const count = ratios.push(ours.seconds / Math.min(...theirs.map(({ seconds }) => seconds)));
+    if (count < Object.keys(queries).length) return [];
+    const value = ratios.reduce((product, ratio) => product * ratio) ** (1 / count);
+    return [{ name: `geometric mean of the ${count} ratios`, value, unit: "", most }];
+  };
+}
 
-/** The last of these cases to run gives the mean of them all. */
+const MEANS = {
+  parquet: meanOf(PARQUET_QUERIES, MAX_MEAN_RATIO),
+  paimon: meanOf(PAIMON_QUERIES, MAX_PYTHON_RATIO),
+  mongodb: meanOf(MONGODB_QUERIES, MAX_PYTHON_RATIO),
+};
+
 function overParquet([name, sql]: [string, string]): Case {
   async function prepare(): Promise<Contest> {
     const path = lineitem("zstd");
@@ -65,12 +81,7 @@ function overParquet([name, sql]: [string, string]): Case {
       trawl: sqlCommand(sql, path),
       peers: [{ name: "duckdb", command: pythonCommand("sql.py", ["duckdb", path, sql], "peers") }],
       readBack: withArrowOutput,
-      async figures([ours, theirs]): Promise<Figure[]> {
-        const count = parquetRatios.push(ours.seconds / theirs.seconds);
-        if (count < Object.keys(PARQUET_QUERIES).length) return [];
-        const value = parquetRatios.reduce((product, ratio) => product * ratio) ** (1 / count);
-        return [{ name: `geometric mean of the ${count} ratios`, value, unit: "", most: MAX_MEAN_RATIO }];
-      },
+      figures: MEANS.parquet,
     };
   }
   return { name: `sql/parquet-${name}`, prepare };
@@ -84,7 +95,13 @@ function overPaimon([name, sql]: [string, string]): Case {
       command: pythonCommand("sql.py", [peer, path, sql], "paimon"),
       target: MAX_PYTHON_RATIO,
     }));
-    return { trawl: sqlCommand(sql, `paimon:${path}/bench.db/lineitem`), peers, readBack: withArrowOutput };
+    return {
+      trawl: sqlCommand(sql, `paimon:${path}/bench.db/lineitem`),
+      peers,
+      readBack: withArrowOutput,
+      figures: MEANS.paimon,
+      runs: 7,
+    };
   }
   return { name: `sql/paimon-${name}`, prepare };
 }
@@ -101,6 +118,8 @@ function overMongoDb([name, { sql, pipeline }]: [string, { sql: string; pipeline
         target: MAX_PYTHON_RATIO,
       })),
       readBack: withArrowOutput,
+      figures: MEANS.mongodb,
+      runs: name === "top-n" ? 7 : 3,
       close: () => mongo.stop(),
     };
   }
@@ -133,12 +152,21 @@ async function bytesMoved(): Promise<Contest> {
 async function eightWorkers(): Promise<Contest> {
   const { one, eight, close } = await startCappedWorkers();
   const on = ({ address }: Cluster): Command => sqlCommand(FEW_GROUPS, LINEITEM_IN_BUCKET, "--coordinator", address);
-  return { trawl: on(eight), peers: [{ name: "one worker", command: on(one), target: 1 / 7 }], runs: 1, close };
+  // One worker takes minutes, so the rows are checked against DuckDB instead.
+  const duckdb = pythonCommand("sql.py", ["duckdb", `${lineitemFiles()}/*.parquet`, FEW_GROUPS, "arrow"]);
+  const peers = [{ name: "one worker", command: on(one), target: 1 / 7, otherRows: true }];
+  async function beforeEach(): Promise<void> {
+    checked ??= Promise.all([on(eight), duckdb].map((command) => digest(command, undefined)));
+    const [ours, theirs] = await checked;
+    if (ours !== theirs) throw new Error(`The rows differ. trawl: ${ours}; DuckDB: ${theirs}`);
+  }
+  let checked: Promise<string[]> | undefined;
+  return { trawl: on(eight), peers, beforeEach, runs: 1, close };
 }
 
 export const cases: Case[] = [
   ...Object.entries(PARQUET_QUERIES).map(overParquet),
-  ...Object.entries({ "few-groups": FEW_GROUPS, "top-n": TOP_N }).map(overPaimon),
+  ...Object.entries(PAIMON_QUERIES).map(overPaimon),
   ...Object.entries(MONGODB_QUERIES).map(overMongoDb),
   { name: "sql/bytes-moved", prepare: bytesMoved },
   { name: "sql/eight-workers", prepare: eightWorkers },
