@@ -19,8 +19,10 @@ export async function* runTask(task: ThreadTask, context: TaskContext): AsyncGen
   const { v, load, options } = task.spec;
   if (![1, 2, 3].includes(v))
     throw new TrawlError("UNSUPPORTED", `This worker is too old for job format ${v}. Upgrade it.`);
-  if (countColumns(task.spec.readFields) >= WIDE_COLUMNS) context.expectOldGarbage();
   try {
+    await loadSource(task.spec.connector);
+    context.codeIsLoaded?.();
+    if (countColumns(task.spec.readFields) >= WIDE_COLUMNS) context.expectOldGarbage();
     if (load === undefined) yield* scanUnit(task, context);
     else yield* (await import("./load-unit.ts")).loadUnit(task, load, context.signal);
   } catch (error) {

@@ -23,6 +23,8 @@ export interface TaskContext {
   allocate(bytes: number): Uint8Array;
   /** Says that the rest of the task makes garbage that outlives the young generation. */
   expectOldGarbage(): void;
+  /** Says that the task's code is loaded, so that V8's flags may change. Its first item says so too. */
+  codeIsLoaded?(): void;
 }
 
 export interface ThreadData {
@@ -31,6 +33,11 @@ export interface ThreadData {
 }
 
 let hasSetFlags = false;
+
+function codeIsLoaded(): void {
+  if (!hasSetFlags) setV8Flags((workerData as ThreadData).v8Flags);
+  hasSetFlags = true;
+}
 
 type Run<Task, Item> = (task: Task, context: TaskContext) => AsyncIterable<Item>;
 
@@ -70,13 +77,12 @@ function serveLane<Task, Item>(port: MessagePort, run: Run<Task, Item>): void {
   };
 
   const serve = async (task: Task, signal: AbortSignal): Promise<void> => {
-    for await (const item of run(task, { signal, allocate, expectOldGarbage })) {
+    for await (const item of run(task, { signal, allocate, expectOldGarbage, codeIsLoaded })) {
       const mostAhead = memory !== undefined && memory.byteLength >= HUGE_BYTES ? 1 : itemsAhead;
       send({ type: "item", item, memory }, memory);
       memory = undefined;
       ahead++;
-      if (!hasSetFlags) setV8Flags((workerData as ThreadData).v8Flags);
-      hasSetFlags = true;
+      codeIsLoaded();
       await turnOfEventLoop(); // Reads of local files never yield to it, and messages arrive only there.
       while (ahead >= mostAhead && !signal.aborted) {
         await new Promise<void>((resolve) => {

@@ -1,6 +1,6 @@
 // V8's flags hold for the whole process, and once one has changed V8 accepts no cached bytecode, not even Node's own.
-// So a process that starts threads hands these to its `ThreadPool`, whose threads set them after their first item. By
-// then the job's code has been loaded.
+// So a process that starts threads hands these to its `ThreadPool`, whose threads set them once their first task's code
+// has been loaded.
 
 /**
  * By default Node 20 spends a third of a short scan optimizing code that runs once a batch. Hot loops still qualify
