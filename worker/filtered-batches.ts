@@ -13,6 +13,8 @@ import type { Profiler } from "./profiler.ts";
 
 /** A smaller batch is copied together with the next ones, since each has a fixed cost all the way to the user. */
 const FULL_ENOUGH_BYTES = BATCH_BYTES / 4;
+/** Such a batch has a large value, which a client's limit on messages may leave no room beside. */
+const LARGE_BYTES = 2 * BATCH_BYTES;
 /** Rows are not held back for longer, and a filter that finds nothing still shows progress. */
 const MAX_GAP_MS = 200;
 
@@ -62,8 +64,9 @@ export async function* filteredBatches(
     const output = { rowCount: batch.rowCount, columns: batch.columns.slice(0, spec.outputCount) };
     const matches = (narrowed?.filter ?? filter)?.select(batch);
     const whole = matches === undefined || matches.length === batch.rowCount;
-    const standsAlone = whole && byteSize(output.columns) >= leastBatchBytes;
-    if (standsAlone && held.rowCount > 0) yield* release();
+    const bytes = byteSize(output.columns);
+    const standsAlone = whole && bytes >= leastBatchBytes;
+    if ((standsAlone || bytes > LARGE_BYTES) && held.rowCount > 0) yield* release();
     position = new Uint8Array(next); // A view of a larger buffer would take all of it to the other thread.
     nulled = addFigures(nulled, found.nulled);
     if (standsAlone) yield* release(output);
