@@ -108,6 +108,14 @@ describe.each([
     expect([ids, figure("documents found by index")]).toEqual([firstIds(rows, "rank", -1, 10), foundByIndex]);
   });
 
+  test.runIf(start === startSingle)("a scan of the past takes no bound from the present", async () => {
+    const { operationTime } = await mongo.client.db("d").command({ ping: 1 });
+    await orders().updateMany({}, { $inc: { id: 100_000 } });
+    const past = `mongodb.cluster-time=${operationTime.t}:${operationTime.i}`;
+    const { ids } = await ask("FROM t ORDER BY id DESC LIMIT 3", mongo.uri("d.orders"), "-o", schema, "-o", past);
+    expect(ids).toEqual([59_999, 59_998, 59_997]);
+  });
+
   test("a key of another type still fails the query", async () => {
     await orders().insertOne({ id: -1, price: "99999" });
     const { status, stderr } = await askMongo("SELECT id FROM t ORDER BY price DESC LIMIT 10");

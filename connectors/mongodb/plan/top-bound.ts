@@ -31,6 +31,8 @@ export async function sampleBound(planning: Planning): Promise<TopBound | undefi
   const { survey, options, size, selection } = planning;
   const { top, fields } = selection;
   if (top === undefined || !options.pushdown || !hasKey(survey.namespace)) return undefined;
+  // The sample shows the present.
+  if (options.clusterTime !== undefined) return undefined;
   const drawn = Math.max(SAMPLE.fewest, SAMPLE.aRow * top.rows);
   const isCheap = drawn <= SAMPLE.most && (drawn * size.bytes) / size.documents <= SAMPLE.mostBytes;
   if (!isCheap || drawn * LEAST_WEIGHT > size.documents) return undefined;
