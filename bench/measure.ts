@@ -19,9 +19,12 @@ export function digest(command: Command, env: Env): Promise<string> {
   return outputOf(pythonCommand("digest.py", command), env);
 }
 
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >>> 1];
+}
+
 /** The median times and the highest memory. */
 export function summarize(runs: readonly Measurement[]): Measurement {
-  const median = (values: number[]): number => values.sort((a, b) => a - b)[values.length >>> 1];
   return {
     seconds: median(runs.map((one) => one.seconds)),
     cpuSeconds: median(runs.map((one) => one.cpuSeconds)),

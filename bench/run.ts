@@ -15,7 +15,7 @@ const SPEED =
 /** One case of each kind of work. Once its data is made, it takes under five minutes. */
 const QUICK = {
   pattern:
-    "^(parquet/(zstd|events-by-polars)|filter/all-columns|(csv|jsonl)/events|write/scan-.*-events|paimon/append|flight/direct|sql/parquet-few-groups)$",
+    "^(parquet/zstd|filter/all-columns|csv/events|write/scan-parquet-events|paimon/append|flight/direct|sql/parquet-few-groups)$",
   runs: "3",
 };
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { startCluster } from "../../e2e/support/cluster.ts";
 import { ROOT } from "../../scripts/tools.ts";
+import { median } from "../measure.ts";
 import { QUIET_SERVERS } from "../servers.ts";
 import { type Case, type Command, type Figure, pythonCommand } from "../suite.ts";
 import { lineitem } from "./parquet.ts";
@@ -23,16 +24,36 @@ function adbc(action: "read" | "time", address: string, query: string): Command 
   return pythonCommand("adbc.py", [action, address, query], "adbc");
 }
 
+const READ_RUNS = 11;
+const MAX_READ_RATIO = 1.1;
+
+/** The median seconds of each command's read, as it reports them, without the start of Python and its driver. */
+async function readSeconds(commands: readonly Command[]): Promise<number[]> {
+  const times = commands.map((): number[] => []);
+  for (let round = 0; round < READ_RUNS; round++) {
+    for (const [i, command] of commands.entries()) {
+      const [program, ...args] = pythonCommand("measure.py", command);
+      times[i].push(Number((await promisify(execFile)(program, args)).stderr));
+    }
+  }
+  return times.map(median);
+}
+
 const fullRead: Case = {
   name: "flight-sql/read",
   async prepare() {
     const source = lineitem("zstd");
     const cluster = await startCluster({ workers: 1, slots: "default", env: QUIET_SERVERS });
     const plain = pythonCommand("flight.py", ["read", cluster.address, JSON.stringify({ source })], "adbc");
+    const trawl = adbc("read", cluster.address, `SELECT * FROM '${source}'`);
     return {
-      trawl: adbc("read", cluster.address, `SELECT * FROM '${source}'`),
-      peers: [{ name: "plain Flight", command: plain, target: 1.1 }],
-      runs: 11,
+      trawl,
+      peers: [{ name: "plain Flight", command: plain }],
+      runs: READ_RUNS,
+      async figures() {
+        const [ours, theirs] = await readSeconds([trawl, plain]);
+        return [{ name: "ratio of the reads alone", value: ours / theirs, unit: "", most: MAX_READ_RATIO }];
+      },
       close: () => cluster.stop(),
     };
   },
