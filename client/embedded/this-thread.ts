@@ -33,8 +33,8 @@ export async function isSmall({ sources, sql }: ScanRequest): Promise<boolean> {
 }
 
 /** A guess, which only speed depends on. A thread that also delivers the output would leave a server waiting. */
-export function seemsLocal({ sources, sql, options }: ScanRequest): boolean {
-  return !JSON.stringify([sources, sql?.text, sql?.tables, options]).includes("://");
+export function seemsLocal({ sources, options }: ScanRequest): boolean {
+  return !JSON.stringify([sources, options]).includes("://");
 }
 
 /** Stands in for a pool of threads, with this thread and those of `others`. */

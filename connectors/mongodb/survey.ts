@@ -162,7 +162,7 @@ export class Survey {
     return keys;
   }
 
-  /** Up to `size` documents, chosen at random. The server may draw one twice. */
+  /** Up to `size` documents, chosen at random. They are grouped because the server may draw one twice. */
   distinctSample(size: number): AsyncGenerator<Documents> {
     return this.random(size, [{ $group: { _id: "$_id", one: { $first: "$$ROOT" } } }, { $replaceWith: "$one" }]);
   }

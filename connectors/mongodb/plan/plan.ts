@@ -21,7 +21,7 @@ export async function planRead(
     counts,
     bound,
     warnings = [],
-  } = (await planByIndex(planning)) ?? (await planRest(planning));
+  } = (await planByIndex(planning)) ?? (await planUnindexed(planning));
   return {
     spec,
     units,
@@ -33,7 +33,7 @@ export async function planRead(
 }
 
 /** Where no index serves the filter. */
-async function planRest(planning: Planning): Promise<Plan<MongoSpec, MongoUnit>> {
+async function planUnindexed(planning: Planning): Promise<Plan<MongoSpec, MongoUnit>> {
   const bound = await sampleBound(planning);
   if (bound === undefined) return planByRanges(planning);
   const { selection } = planning;

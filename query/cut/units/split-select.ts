@@ -163,10 +163,11 @@ export class SelectSplitter {
     const positions = new Set(reads.map(({ index }) => index));
     const isWhole = positions.has(undefined);
     const { alias } = source.from;
-    const items = source.names.flatMap((name, index) => (isWhole || positions.has(index) ? column(alias, name) : []));
+    const { names } = source;
+    const kept = [...names.keys()].filter((index) => isWhole || positions.has(index));
+    const items = kept.map((index) => column(alias, names[index]));
     if (items.length === 0) return undefined;
     const unit = this.unit({ select_list: items, modifiers: [...modifiers, limit(rows)] });
-    const kept = source.names.flatMap((_, index) => (isWhole || positions.has(index) ? index : []));
     return { unit, final: {}, alias, top: this.topBy(modifiers[0]?.orders?.[0], kept, rows) };
   }
 
